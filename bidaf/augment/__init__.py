@@ -1,0 +1,1 @@
+"""Making more training data out of the data at hand."""

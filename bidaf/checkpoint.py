@@ -1,0 +1,102 @@
+"""The stored format: one `torch.save` dictionary of tensors, strings and numbers, read without running code."""
+
+import io
+import pickle
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bidaf.errors import BidafError
+from bidaf.features.tokens import Tokenizer
+from bidaf.features.words import WordTokenizer
+from bidaf.files import file_hash, write_atomically
+from bidaf.model.network import Network
+from bidaf.settings import ModelSettings, build
+
+FORMAT_VERSION = 1
+BEST = "best.pth.tar"
+LAST = "last.pth.tar"
+VOCABULARY = "vocabulary.pth.tar"
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How span scores become an answer."""
+
+    abstain: bool
+    threshold: float
+    max_ans_len: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything that answering needs."""
+
+    settings: ModelSettings
+    tokenizer: Tokenizer
+    network: Network
+    decoding: Decoding
+
+
+def save_vocabulary(folder: Path, tokenizer: Tokenizer) -> None:
+    """The part of a run's checkpoints that never changes, stored once."""
+    _write(folder / VOCABULARY, {"tokenizer": tokenizer.state()})
+
+
+def save_model(path: Path, model: Model, *, vocabulary_hash: str | None = None, **records: Any) -> None:
+    """With `vocabulary_hash`, the file leans on the vocabulary beside it; without, it is self-contained."""
+    contents = {
+        "settings": asdict(model.settings),
+        "decoding": asdict(model.decoding),
+        "weights": dict(model.network.state_dict()),
+    }
+    vocabulary = {"vocabulary_hash": vocabulary_hash} if vocabulary_hash else {"tokenizer": model.tokenizer.state()}
+    _write(path, contents | vocabulary | records)
+
+
+def load_model(source: str | Path) -> Model:
+    """From a checkpoint, or from a run folder's best one."""
+    path = Path(source) / BEST if Path(source).is_dir() else Path(source)
+    contents = read_checkpoint(path)
+    try:
+        settings = build(ModelSettings, contents["settings"])
+        tokenizer = WordTokenizer.from_state(contents.get("tokenizer") or _vocabulary_beside(path, contents))
+        with torch.random.fork_rng(devices=[]):  # the initial weights should not cost the caller its seed
+            network = Network(settings, tokenizer)
+        network.load_state_dict(contents["weights"])
+        return Model(settings, tokenizer, network, Decoding(**contents["decoding"]))
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise BidafError(f"{path} does not hold a whole reader ({error!r:.200}).") from error
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise BidafError(f"There is no checkpoint at {path}.")
+    try:
+        with path.open("rb") as file:
+            contents = torch.load(file, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError, OSError) as error:
+        raise BidafError(f"{path} is damaged or is not a bidaf checkpoint.") from error
+    version = contents.get("format_version") if isinstance(contents, dict) else None
+    if not isinstance(version, int):
+        raise BidafError(f"{path} is not a bidaf checkpoint. The course kit's hold no vocabulary and cannot be used.")
+    if version > FORMAT_VERSION:
+        raise BidafError(f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade bidaf.")
+    return contents
+
+
+def _vocabulary_beside(path: Path, contents: dict[str, Any]) -> dict[str, Any]:
+    vocabulary = path.with_name(VOCABULARY)
+    if not vocabulary.is_file() or file_hash(vocabulary) != contents["vocabulary_hash"]:
+        raise BidafError(f"{path} needs its own run's {VOCABULARY} beside it. Only {BEST} stands alone.")
+    return read_checkpoint(vocabulary)["tokenizer"]
+
+
+def _write(path: Path, contents: dict[str, Any]) -> None:
+    # Through memory, because torch reports a full disk as an obscure internal error.
+    buffer = io.BytesIO()
+    torch.save({"format_version": FORMAT_VERSION} | contents, buffer)
+    with write_atomically(path) as file:
+        file.write(buffer.getbuffer())

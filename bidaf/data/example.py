@@ -1,0 +1,53 @@
+"""A question about a passage, with whatever is known of its answer."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from bidaf.errors import BidafError
+
+MAX_CHARACTERS = 10_000_000
+
+
+class Label(Enum):
+    ANSWERABLE = auto()
+    UNANSWERABLE = auto()
+    UNLABELLED = auto()
+    BLANK = auto()  # the file leaves it open whether this is unanswerable or unlabelled
+
+
+class Gold(NamedTuple):
+    text: str
+    start: int | None  # None: not placed in the passage, so scored but never trained on
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Example:
+    question: str
+    context: str
+    id: str = ""
+    label: Label = Label.UNLABELLED
+    answers: tuple[Gold, ...] = ()
+    article: str = ""
+    dataset: str = ""
+    repaired: bool = False
+    unplaced: bool = False
+
+    def __post_init__(self) -> None:
+        for name, text in (("question", self.question), ("passage", self.context)):
+            if not isinstance(text, str):
+                raise BidafError(f"A {name} must be a string, not {type(text).__name__}.")
+            if len(text) > MAX_CHARACTERS:
+                raise BidafError(f"A {name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+
+    @property
+    def labelled(self) -> bool:
+        return self.label in (Label.ANSWERABLE, Label.UNANSWERABLE)
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The characters to train on: those of the first answer that was placed."""
+        for text, start in self.answers:
+            if start is not None:
+                return start, start + len(text)
+        return None

@@ -1,0 +1,68 @@
+"""The syntax of data files: JSON, JSON lines, and tables as spreadsheets save them."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+
+import ujson
+
+from bidaf.errors import BidafError
+from bidaf.files import MAX_TEXT_BYTES
+
+_NOT_BLANK = re.compile(r"\S")
+_ROWS_ABOVE_HEADER = 20
+
+
+def is_json(text: str) -> bool:
+    return re.match(r"\s*[\[{]", text) is not None
+
+
+def json_values(text: str, **hooks: Any) -> list[Any]:
+    """The one value of a JSON file, or the many of a JSON lines file."""
+    if not hooks:
+        try:
+            return [ujson.loads(text)]
+        except ValueError:
+            pass  # ujson reads only a single value, and does not say where a fault is
+    decoder, values, position = json.JSONDecoder(strict=False, **hooks), [], 0
+    while found := _NOT_BLANK.search(text, position):
+        try:
+            value, position = decoder.raw_decode(text, found.start())
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise BidafError(f"not valid JSON ({error}).") from error
+        values.append(value)
+    return values
+
+
+def table_rows(text: str, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line number and cells. The header is the first row that names all of `columns`."""
+    csv.field_size_limit(MAX_TEXT_BYTES)
+    delimiter, header_row, header = _find_header(text, columns)
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise BidafError(f"the header has two columns called {repeated[0]!r}.")
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    try:
+        for cells in islice(rows, header_row + 1, None):
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise BidafError(f"line {rows.line_num} has more cells than the header; is a quote missing?")
+            if any(cell.strip() for cell in cells) and _names(cells) != header:
+                yield rows.line_num, dict(zip(header, cells + [""] * len(header), strict=False))
+    except csv.Error as error:
+        raise BidafError(f"line {rows.line_num} has a stray or unclosed quote ({error}).") from error
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.strip().strip('"').lower()) for cell in cells]
+
+
+def _find_header(text: str, columns: Collection[str]) -> tuple[str, int, list[str]]:
+    for delimiter in ",;\t|":
+        rows = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter)
+        for number, header in enumerate(map(_names, islice(rows, _ROWS_ABOVE_HEADER))):
+            if set(columns) <= set(header):
+                return delimiter, number, header
+    raise BidafError(f"neither JSON nor a table whose header names the columns {' and '.join(columns)}.")

@@ -1,0 +1,13 @@
+"""The one exception that means "the user can fix this"."""
+
+from collections.abc import Sequence
+
+
+class BidafError(ValueError):
+    """A problem with the input or the settings. Commands show its message without a traceback."""
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,1 @@
+"""From examples to tensors: tokens, word vectors, windows and batches."""

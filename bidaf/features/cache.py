@@ -1,0 +1,44 @@
+"""Arrays on disk under a key made from their inputs. Nothing in it is pickled, and all of it can be rebuilt."""
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from bidaf.files import content_key, drafted
+
+Arrays = Mapping[str, np.ndarray]
+VERSION = 1  # part of every key: raise it when the same input gives other arrays
+
+
+def cached(data_dir: Path, kind: str, key: str, names: Iterable[str], build: Callable[[], Arrays]) -> Arrays:
+    """The named arrays, memory-mapped, after building and storing them if need be."""
+    entry = data_dir / "cache" / f"{kind}-{content_key(VERSION, key)}"
+    paths = {name: entry / f"{name}.npy" for name in names}
+
+    def load() -> Arrays:
+        # Copy-on-write, because torch wants writable arrays.
+        return {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in paths.items()}
+
+    try:
+        return load()
+    except (OSError, ValueError, EOFError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+    arrays = build()
+    with FileLock(entry.parent / ".lock"), drafted(entry) as draft:
+        draft.mkdir()
+        for name, path in paths.items():
+            np.save(draft / path.name, arrays[name])
+        shutil.rmtree(entry, ignore_errors=True)
+    return load()
+
+
+def pack_words(words: Iterable[str]) -> np.ndarray:
+    """Words that hold no line feed, as one array of bytes."""
+    return np.frombuffer(bytearray("".join(f"{word}\n" for word in words).encode()), np.uint8)
+
+
+def unpack_words(packed: np.ndarray) -> list[str]:
+    return packed.tobytes().decode().split("\n")[:-1]

@@ -1,0 +1,51 @@
+"""What every tokeniser gives: many texts as flat arrays, so that nothing is padded until it is batched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: np.ndarray
+    starts: np.ndarray  # character offsets into each token's own text
+    ends: np.ndarray
+    inside_word: np.ndarray  # true where a token goes on with the word of the one before
+    bounds: np.ndarray  # text i has the tokens bounds[i]:bounds[i + 1]
+    words: np.ndarray  # the packed words that `ids` count; empty where the tokeniser has a fixed vocabulary
+
+    def covering(self, text: int, start: int, end: int) -> tuple[int, int]:
+        """The first and last token, as flat positions, that overlap some characters of a text."""
+        low, high = self.bounds[text : text + 2]
+        first = low + self.ends[low:high].searchsorted(start, "right")
+        last = low + self.starts[low:high].searchsorted(end, "left") - 1
+        return int(first), int(last)
+
+
+class Tokenizer(Protocol):
+    """Everything that stands between text and an encoder's input, and is stored with the reader."""
+
+    @property
+    def marks(self) -> int:
+        """How many special tokens share a window with the question and the passage."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two tokenisers only if they give equal tokens."""
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens: ...
+
+    def state(self) -> dict[str, Any]:
+        """Strings, numbers and tensors, for a checkpoint."""
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`arange(start, start + count)` for every pair, joined."""
+    return np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+
+
+def as_unicode(text: str) -> str:
+    """The text with `?` for each lone surrogate, which tokenisers refuse. Offsets do not move."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,92 @@
+"""spaCy's English tokens.
+
+spaCy splits each run of non-blank characters by itself, so it is asked about each distinct run only once
+and numpy lays out the rest. Tokens are numbered within the texts at hand, not by a training vocabulary,
+so a word first seen at prediction time still gets its characters and its vector.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.metadata import version
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from bidaf.features.cache import pack_words
+from bidaf.features.tokens import Tokens, as_unicode, ranges
+from bidaf.features.vectors import WordVectors
+
+# Bounded, because spaCy's time is quadratic in the length of a run of punctuation.
+_RUN = re.compile(r"\S{1,100}\s*|\s+")
+
+
+@dataclass(frozen=True)
+class WordTokenizer:
+    vectors: WordVectors
+    marks = 1  # the no-answer slot
+
+    @property
+    def fingerprint(self) -> str:
+        return f"spacy {version('spacy')}"
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        run_ids: dict[str, int] = defaultdict(count().__next__)
+        by_text = [np.fromiter(map(run_ids.__getitem__, _RUN.findall(text)), np.int32) for text in texts]
+        runs = np.concatenate([np.empty(0, np.int32), *by_text])
+
+        word_ids: dict[str, int] = defaultdict(count().__next__)
+        splits = [_split(run.rstrip()) for run in run_ids]
+        pieces = [(word_ids[word], start, len(word), inside) for split in splits for word, start, inside in split]
+        ids, offsets, lengths, inside_word = np.array(pieces, np.int32).reshape(-1, 4).T
+        pieces_in = np.fromiter(map(len, splits), np.int64)
+        piece = ranges((pieces_in.cumsum() - pieces_in)[runs], pieces_in[runs])
+
+        # The runs tile each text, so a run begins where the lengths before it add up to.
+        run_starts = _running_total(np.fromiter(map(len, run_ids), np.int64)[runs])
+        text_bounds = _running_total(np.fromiter(map(len, by_text), np.int64))
+        run_starts = run_starts[:-1] - np.repeat(run_starts[text_bounds[:-1]], np.diff(text_bounds))
+        starts = np.repeat(run_starts.astype(np.int32), pieces_in[runs]) + offsets[piece]
+        return Tokens(
+            ids=ids[piece],
+            starts=starts,
+            ends=starts + lengths[piece],
+            inside_word=inside_word.astype(bool)[piece],
+            bounds=_running_total(pieces_in[runs])[text_bounds],
+            words=pack_words(word_ids),
+        )
+
+    def state(self) -> dict[str, Any]:
+        import torch
+
+        arrays = {"words": self.vectors.words, "vectors": self.vectors.table}
+        return {"kind": "words"} | {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "WordTokenizer":
+        return cls(WordVectors(state["words"].numpy(), state["vectors"].numpy()))
+
+
+def _running_total(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], counts.cumsum()])
+
+
+@cache
+def _english() -> Any:
+    import spacy
+
+    english = spacy.blank("en")
+    english.vocab.lex_attr_getters = {}  # shapes and stop words, which would be worked out for every new word
+    return english.tokenizer
+
+
+@lru_cache(maxsize=1 << 16)
+def _split(run: str) -> tuple[tuple[str, int, bool], ...]:
+    """Each token of a run, its offset, and whether it begins inside a word, as "n't" does."""
+    return tuple(
+        (token.text, token.idx, token.idx > 0 and run[token.idx - 1 : token.idx + 1].isalpha())
+        for token in _english()(as_unicode(run))
+    )

@@ -1,0 +1,85 @@
+"""Where a network runs, in which precision, and how it shares out a CPU's cores.
+
+An LSTM's steps are too small to divide well between threads. So on a CPU, recurrent networks run in
+lanes: several batches at once, each on its own share of the cores.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from bidaf.errors import BidafError
+from bidaf.settings import HardwareSettings
+
+_MOST_LANES = 8  # past this, they mostly wait for the interpreter
+
+LaneMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+    recurrent: bool
+
+    @classmethod
+    def pick(cls, settings: HardwareSettings, *, recurrent: bool) -> "Hardware":
+        device = _device(settings.device)
+        fast = "bfloat16" if _bfloat16_is_fast(device, recurrent) else "float32"
+        return cls(device, getattr(torch, fast if settings.precision == "auto" else settings.precision), recurrent)
+
+    def __str__(self) -> str:
+        threads = f", {torch.get_num_threads()} threads" if self.device.type == "cpu" else ""
+        return f"{self.device}{threads}, {str(self.dtype).removeprefix('torch.')}"
+
+    def autocast(self) -> torch.autocast:
+        # Without the cache of cast weights, which lanes would otherwise share.
+        reduced = self.dtype != torch.float32
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False)
+
+    def lane_count(self, jobs: int) -> int:
+        if self.device.type != "cpu" or not self.recurrent:
+            return 1
+        return max(1, min(jobs, torch.get_num_threads(), _MOST_LANES))
+
+
+@contextmanager
+def lanes(count: int) -> Iterator[LaneMap]:
+    """An ordered `map` that runs `count` jobs at once."""
+    if count == 1:
+        yield map
+        return
+    threads = torch.get_num_threads()
+    all_started = threading.Barrier(count)
+
+    def take_share(_: int) -> None:
+        torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
+        torch.set_num_threads(threads // count)
+        all_started.wait()
+
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(take_share, range(count)))
+        torch.set_num_threads(threads)  # the lanes also changed the default for new threads
+        yield pool.map
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise BidafError(f"--device {name} is not available here: {str(error).splitlines()[0]:.120}") from error
+
+
+def _bfloat16_is_fast(device: torch.device, recurrent: bool) -> bool:
+    if device.type == "cuda":
+        # A small LSTM waits on kernel launches, not arithmetic, and cuDNN already uses TF32 for it.
+        return not recurrent and torch.cuda.is_bf16_supported(including_emulation=False)
+    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    return device.type == "cpu" and native and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -1,0 +1,93 @@
+"""Running a model over every window of many questions. All answering, in training too, goes through here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from bidaf.checkpoint import Model
+from bidaf.data import Example
+from bidaf.errors import BidafError
+from bidaf.features.batches import Batch, Batcher
+from bidaf.features.corpus import Corpus
+from bidaf.features.windows import Windows, cut_windows
+from bidaf.hardware import Hardware, lanes
+from bidaf.inference.decoding import Reading, Span, best_distinct, legal_table, top_spans
+from bidaf.model.encoder import Encoding
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    k: int = 1  # spans to keep for each question
+    batch_size: int = 32
+    data_dir: Path | None = None  # where tokens are cached
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if min(self.k, self.batch_size) < 1:
+            raise BidafError(f"k and batch_size must be at least 1, not {self.k} and {self.batch_size}.")
+
+
+class Prepared(NamedTuple):
+    corpus: Corpus
+    windows: Windows
+    batcher: Batcher
+
+
+@dataclass(frozen=True)
+class Scanner:
+    model: Model
+    hardware: Hardware
+
+    def prepare(self, examples: Sequence[Example], data_dir: Path | None = None, training: bool = False) -> Prepared:
+        settings, tokenizer = self.model.settings, self.model.tokenizer
+        corpus = Corpus.build(examples, tokenizer, data_dir)
+        windows = cut_windows(corpus, settings, tokenizer.marks, training=training)
+        return Prepared(corpus, windows, Batcher(corpus, tokenizer, settings, self.hardware.device))
+
+    @torch.inference_mode()
+    def encode(self, batch: Batch) -> Encoding:
+        with self.hardware.autocast():
+            return self.model.network.encoder(batch)
+
+    @torch.inference_mode()
+    def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Every legal span's score, and each window's loss."""
+        output, decoding = self.model.network.output, self.model.decoding
+        encoding = self.encode(batch)
+        scores, no_answer = output.span_scores(encoding, batch, decoding.max_ans_len)
+        if decoding.abstain:
+            scores = scores - no_answer[:, None, None]
+        return legal_table(scores, batch), output.loss(encoding, batch)
+
+    def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
+        corpus, windows, batcher = self.prepare(examples, options.data_dir)
+
+        def read(part: Windows) -> Iterator[tuple[int, list[Span], float, bool]]:
+            table, losses = self.table(batcher(part))
+            spans = list(top_spans(table, part, corpus.tokens, options.k))
+            return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
+
+        readings = [Reading() for _ in examples]
+        parts = by_length(windows, options.batch_size)
+        with lanes(self.hardware.lane_count(len(parts))) as in_lanes:
+            hidden = None if options.progress else True  # None: shown on a terminal only
+            for found in tqdm(in_lanes(read, parts), "Reading", len(parts), leave=False, disable=hidden):
+                for example, spans, loss, labelled in found:
+                    readings[example].spans += spans
+                    if labelled:
+                        readings[example].losses.append(loss)
+        for reading in readings:
+            reading.spans = best_distinct(reading.spans, options.k)
+        return readings
+
+
+def by_length(windows: Windows, batch_size: int) -> list[Windows]:
+    """Batches of like length, the longest first so that too little memory shows at once."""
+    order = np.argsort(-windows.length, kind="stable")
+    return [windows[order[first : first + batch_size]] for first in range(0, len(order), batch_size)]

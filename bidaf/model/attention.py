@@ -1,0 +1,48 @@
+"""Attention flow between the passage and the question, and the passage's attention to itself."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from bidaf.features.batches import Batch
+from bidaf.model.layers import Dropout, masked
+
+
+class AttentionFlow(nn.Module):
+    def __init__(self, width: int, dropout: Dropout) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.passage_weight, self.question_weight, self.product_weight = (
+            nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width))[0]) for _ in range(3)
+        )
+
+    def similarity(self, passage: Tensor, question: Tensor) -> Tensor:
+        """w · [c; q; c∘q] for every pair of tokens, without building the pairs."""
+        passage, question = self.dropout(passage), self.dropout(question)
+        keys = question * self.product_weight + self.passage_weight
+        return passage @ keys.mT + (question * self.question_weight).sum(2)[:, None].to(passage.dtype)
+
+    def forward(
+        self, passage: Tensor, question: Tensor, batch: Batch, prior: Tensor | float = 0.0
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The question-aware passage, four times as wide, and the weights of both directions."""
+        similarity = self.similarity(passage, question) + prior  # (windows, passage slots, question slots)
+        to_question = masked(similarity, batch.question_mask[:, None, :]).softmax(2)
+        to_passage = masked(similarity.mT, batch.passage_mask[:, None, :]).softmax(2)
+        question_seen = to_question @ question
+        passage_seen = to_question @ (to_passage @ passage)
+        flow = torch.cat([passage, question_seen, passage * question_seen, passage * passage_seen], dim=2)
+        return flow, to_question, to_passage
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int = 2, head_width: int = 32) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Linear(width, 3 * heads * head_width)
+        self.merge = nn.Linear(heads * head_width, width)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        queries, keys, values = self.project(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        seen = scaled_dot_product_attention(queries, keys, values, mask[:, None, None, :])
+        return self.merge(seen.transpose(1, 2).flatten(2))

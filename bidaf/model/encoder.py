@@ -1,0 +1,23 @@
+"""What an encoder is: the only part of the network that BiDAF and a transformer do not share."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from bidaf.features.batches import Batch
+
+
+class Encoding(NamedTuple):
+    start_states: Tensor  # (windows, passage slots, width); slot 0 stands for "no answer"
+    end_states: Tensor
+    pooled: Tensor  # (windows, width): the question and the passage together
+    attention: Tensor | None = None  # (windows, passage slots, question slots), for heat maps
+
+
+class Encoder(nn.Module):
+    width: int
+    # True lets it run in CPU lanes. It must then use this package's Dropout, or resumed runs would differ.
+    recurrent = False
+
+    def forward(self, batch: Batch) -> Encoding:
+        raise NotImplementedError

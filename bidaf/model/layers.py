@@ -1,0 +1,68 @@
+"""Dropout, masking and recurrence. No real position ever depends on padding or on its batch mates."""
+
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+# Each lane draws from a generator of its own, since the order in which threads reach a shared one varies.
+dropout_generator: ContextVar[torch.Generator | None] = ContextVar("dropout_generator", default=None)
+
+_MASKED = -1e30  # not -inf, whose gradient is NaN
+
+
+def masked(scores: Tensor, mask: Tensor) -> Tensor:
+    return scores.masked_fill(~mask, _MASKED)
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+class Dropout(nn.Module):
+    """`per_sequence` drops the same features at every position, which makes the mask nearly free to draw."""
+
+    def __init__(self, rate: float, *, per_sequence: bool = False) -> None:
+        super().__init__()
+        self.rate, self.per_sequence = rate, per_sequence
+
+    def forward(self, states: Tensor) -> Tensor:
+        if not self.training or not self.rate:
+            return states
+        shape = (len(states), 1, states.shape[2]) if self.per_sequence else states.shape
+        kept = torch.rand(shape, device=states.device, generator=dropout_generator.get()) >= self.rate
+        return states * (kept / (1 - self.rate)).to(states.dtype)
+
+
+class BiLSTM(nn.Module):
+    """Two dense LSTMs, the second over each sequence's real tokens reversed: exact, and far faster than packing."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(input_size, hidden_size)
+        self.leftward = nn.LSTM(input_size, hidden_size)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        windows, slots = mask.shape
+        slot = torch.arange(slots, device=mask.device)
+        mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - slot, slot)
+        order = (mirrored.T * windows + torch.arange(windows, device=mask.device)).flatten()
+
+        steps = states.transpose(0, 1).contiguous()  # (slots, windows, features)
+        rightward, _ = self.rightward(steps)
+        leftward, _ = self.leftward(_Mirror.apply(steps, order))
+        return torch.cat([rightward.transpose(0, 1), _Mirror.apply(leftward, order).transpose(0, 1)], dim=2)
+
+
+class _Mirror(torch.autograd.Function):
+    """A reordering that is its own inverse, so that its gradient is a gather too and not a slow scatter."""
+
+    @staticmethod
+    def forward(context: Any, steps: Tensor, order: Tensor) -> Tensor:
+        context.order = order
+        return steps.flatten(0, 1).index_select(0, order).view(steps.shape)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return _Mirror.apply(gradient, context.order), None

@@ -1,0 +1,35 @@
+"""An encoder and an output layer, put together from the settings."""
+
+from collections.abc import Callable
+
+from torch import nn
+
+from bidaf.errors import BidafError
+from bidaf.features.tokens import Tokenizer
+from bidaf.features.windows import check_room
+from bidaf.features.words import WordTokenizer
+from bidaf.model.bidaf import BiDAF
+from bidaf.model.classic import ClassicBiDAF
+from bidaf.model.encoder import Encoder
+from bidaf.model.output import OUTPUT_LAYERS
+from bidaf.settings import ModelSettings
+
+# Encoders that read words, each built from the settings and the word vectors' width. Name yours here.
+WORD_ENCODERS: dict[str, Callable[[ModelSettings, int], Encoder]] = {
+    "bidaf": BiDAF,
+    "classic": ClassicBiDAF,
+}
+
+
+class Network(nn.Module):
+    def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
+        super().__init__()
+        check_room(settings, tokenizer.marks)
+        self.encoder = _encoder(settings, tokenizer)
+        self.output = OUTPUT_LAYERS[settings.output](self.encoder.width)
+
+
+def _encoder(settings: ModelSettings, tokenizer: Tokenizer) -> Encoder:
+    if settings.encoder not in WORD_ENCODERS or not isinstance(tokenizer, WordTokenizer):
+        raise BidafError(f"There is no encoder called {settings.encoder}; choose from {', '.join(WORD_ENCODERS)}.")
+    return WORD_ENCODERS[settings.encoder](settings, tokenizer.vectors.width)

@@ -1,0 +1,69 @@
+"""Output layers: from an encoder's states to a loss, and to a score for every span.
+
+They work in float32 whatever the encoder's precision, because close scores decide the answer.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, embedding
+
+from bidaf.features.batches import Batch
+from bidaf.model.encoder import Encoding
+from bidaf.model.layers import masked
+
+_PAIR_WIDTH = 32
+_LENGTHS = 32  # longer spans share one length bias
+
+
+class IndependentOutput(nn.Module):
+    """P(start) · P(end)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.start = nn.Linear(width, 1)
+        self.end = nn.Linear(width, 1)
+
+    def loss(self, encoding: Encoding, batch: Batch) -> Tensor:
+        """Each window's negative log-likelihood of its gold start and end."""
+        start_loss = cross_entropy(self.start_logits(encoding, batch), batch.start, reduction="none")
+        end_logits = self.end_logits(encoding, batch, batch.start[:, None])[:, 0]
+        return start_loss + cross_entropy(end_logits, batch.end, reduction="none")
+
+    def span_scores(self, encoding: Encoding, batch: Batch, longest: int) -> tuple[Tensor, Tensor]:
+        """(windows, start slot, length - 1) for the spans, legal or not, and (windows,) for no answer."""
+        windows, slots = batch.passage.shape
+        slot = torch.arange(slots, device=batch.passage.device)
+        end_logits = self.end_logits(encoding, batch, slot.expand(windows, -1)).expand(-1, slots, -1)
+        end_slots = (slot[:, None] + slot[:longest]).clamp(max=slots - 1)
+        scores = self.start_logits(encoding, batch)[..., None] + end_logits.gather(2, end_slots.expand(windows, -1, -1))
+        return scores, scores[:, 0, 0]
+
+    def start_logits(self, encoding: Encoding, batch: Batch) -> Tensor:
+        return masked(self.start(encoding.start_states.float())[..., 0], batch.passage_mask)
+
+    def end_logits(self, encoding: Encoding, batch: Batch, starts: Tensor) -> Tensor:
+        """(windows, starts, end slots). Here the starts make no difference, so one row serves them all."""
+        return masked(self.end(encoding.end_states.float())[..., 0], batch.passage_mask)[:, None]
+
+
+class ConditionalOutput(IndependentOutput):
+    """P(start) · P(end | start): an end's logit gains a bilinear term with the start, and a length bias."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.start_query = nn.Linear(width, _PAIR_WIDTH)
+        self.end_key = nn.Linear(width, _PAIR_WIDTH, bias=False)
+        self.length_bias = nn.Parameter(-torch.arange(1.0, _LENGTHS + 1).log())
+
+    def end_logits(self, encoding: Encoding, batch: Batch, starts: Tensor) -> Tensor:
+        """log P(end | start). An answer ends at or after its start; "no answer" ends where it starts."""
+        window = torch.arange(len(starts), device=starts.device)[:, None]
+        queries = self.start_query(encoding.start_states[window, starts].float())
+        affinity = queries @ self.end_key(encoding.end_states.float()).mT / _PAIR_WIDTH**0.5
+        distance = torch.arange(affinity.shape[2], device=starts.device) - starts[..., None]
+        logits = super().end_logits(encoding, batch, starts) + affinity
+        logits = logits + embedding(distance.clamp(0, _LENGTHS - 1), self.length_bias[:, None])[..., 0]
+        return masked(logits, torch.where(starts[..., None] == 0, distance == 0, distance >= 0)).log_softmax(2)
+
+
+OUTPUT_LAYERS = {"independent": IndependentOutput, "conditional": ConditionalOutput}

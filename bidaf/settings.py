@@ -1,0 +1,152 @@
+"""Every setting, described once. Flags, `--help`, set-ups and a checkpoint's record all derive from these."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.dataclasses import dataclass
+
+from bidaf.errors import BidafError
+
+Group = TypeVar("Group")
+Values = Mapping[str, Any]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+GROUPS: list[Any] = []
+CS224N = "https://raw.githubusercontent.com/minggg/squad/3b6aa9c/data"
+
+
+def setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def group(cls: type[Group]) -> type[Group]:
+    config = ConfigDict(defer_build=True, allow_inf_nan=False)
+    GROUPS.append(dataclass(cls, frozen=True, kw_only=True, config=config))
+    return GROUPS[-1]
+
+
+@group
+class LabelSettings:
+    """Labels"""
+
+    blank_answers: Literal["unanswerable", "unlabelled"] | None = setting(
+        None, "what a blank answer means, in a file that does not say"
+    )
+
+
+@group
+class DataSettings:
+    """Data"""
+
+    train_file: Names = setting((), "training files, plain or gzipped")
+    dev_file: Names = setting((), "validation files; without any, a tenth of the training data is held out")
+    test_file: Names = setting((), "files to predict with `--split test`")
+    data_dir: str = setting("data", "folder for downloads and the cache")
+    use_squad_v2: bool = setting(True, "false leaves out the unanswerable questions")
+
+
+@group
+class VectorSettings:
+    """Word vectors"""
+
+    glove_file: str | None = setting(None, "GloVe, fastText or word2vec text (plain, gzip or zip), or `none`")
+    glove_url: str = setting(
+        "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
+        "where to get vectors when there is no --glove_file",
+    )
+    glove_dim: int | None = setting(None, "which width to take from a zip that holds several", ge=1)
+    common_words: int = setting(200_000, "commonest words to keep besides the data's own", ge=0)
+
+
+@group
+class DownloadSettings:
+    """Downloads, used when no data file is given"""
+
+    train_url: str = setting(f"{CS224N}/train-v2.0.json", "training split")
+    dev_url: str = setting(f"{CS224N}/dev-v2.0.json", "dev split")
+    test_url: str = setting(f"{CS224N}/test-v2.0.json", "test split")
+    include_test_examples: bool = setting(True, "get the test split too")
+
+
+@group
+class ModelSettings:
+    """Model"""
+
+    encoder: str = setting("bidaf", "`bidaf`, or `classic` for the course's network")
+    output: Literal["conditional", "independent"] = setting(
+        "conditional", "predict the end given the start, or each by itself"
+    )
+    hidden_size: int = setting(96, "width of each LSTM direction", ge=1, le=4096)
+    char_cnn: bool = setting(True, "also read each word's characters")
+    char_dim: int = setting(16, "width of a character's vector", ge=1, le=1024)
+    char_limit: int = setting(16, "leading characters read of each word", ge=5, le=64)
+    drop_prob: float = setting(0.1, "dropout rate", ge=0, lt=1)
+    window: int = setting(384, "tokens read at once, the question included", ge=16, le=4096)
+    overlap: int = setting(128, "passage tokens that neighbouring windows share", ge=0)
+    ques_limit: int = setting(64, "leading tokens read of each question", ge=1)
+
+
+@group
+class AnswerSettings:
+    """Answers; unless given, these are learnt in training and stored with the reader"""
+
+    abstain: bool | None = setting(None, "whether the reader may say that there is no answer")
+    threshold: float | None = setting(None, "abstain when the best span scores under this")
+    max_ans_len: int | None = setting(None, "longest answer, in tokens", ge=1)
+
+
+@group
+class TrainingSettings:
+    """Training"""
+
+    num_epochs: float = setting(2.0, "passes over the training data, counting those before a resume", gt=0)
+    batch_size: int = setting(64, "windows in each update", ge=1)
+    optimizer: Literal["muon", "adamw", "adadelta"] = setting("muon", "Muon leaves non-matrices to AdamW")
+    lr: float | None = setting(None, "peak learning rate; by default, one that suits the optimizer", gt=0)
+    schedule: Literal["linear", "constant"] = setting("linear", "`linear` warms up, then decays to zero")
+    l2_wd: float = setting(0.0, "weight decay", ge=0)
+    max_grad_norm: float = setting(5.0, "clip gradients to this norm; 0 leaves them as they are", ge=0)
+    ema_decay: float = setting(0.999, "decay of the weight average that is evaluated and saved", ge=0, lt=1)
+    shuffle_examples: float = setting(0.05, "share of examples whose tokens are shuffled", ge=0, le=1)
+    shuffle_tokens: float = setting(0.1, "share of such an example's tokens that move", ge=0, le=1)
+    seed: int = setting(224, "seed for weights, data order and dropout", ge=0, lt=2**63)
+    eval_steps: int = setting(50_000, "examples between evaluations and checkpoints", ge=1)
+    metric_name: Literal["F1", "EM", "NLL"] = setting("F1", "what ranks checkpoints")
+    max_checkpoints: int = setting(5, "step files to keep, the best first", ge=0)
+
+
+@group
+class HardwareSettings:
+    """Hardware"""
+
+    device: str = setting("auto", "`auto` picks CUDA, then MPS, then the CPU; or `cpu`, `cuda:1`, ...")
+    precision: Literal["auto", "float32", "bfloat16"] = setting("auto", "`auto` picks what is fast there")
+
+
+@group
+class RunSettings:
+    """Run"""
+
+    name: str | None = setting(None, "name of the run's folder, before its number")
+    save_dir: str = setting("save", "folder that holds the runs")
+    num_visuals: int = setting(10, "text samples to show in TensorBoard")
+
+
+def names_of(*groups: Any) -> list[str]:
+    return [field.name for settings in groups for field in fields(settings)]
+
+
+def build(settings: type[Group], values: Values) -> Group:
+    """One group from a flat mapping, checked and converted. Other groups' keys are passed over."""
+    try:
+        return settings(**{name: values[name] for name in names_of(settings) if name in values})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BidafError(f"--{first['loc'][0]} {first['input']}: {first['msg'].lower()}.") from error
+
+
+def flatten(*groups: Any) -> dict[str, Any]:
+    return {name: value for settings in groups for name, value in asdict(settings).items()}
