@@ -25,7 +25,7 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a plain or gzipped file, whatever its name."""
     with path.open("rb") as file:
         try:
-            yield cast(IO[bytes], gzip.open(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise BidafError(f"{path} is cut off or damaged: {error}") from error
 
@@ -53,6 +53,11 @@ def content_key(*parts: object) -> str:
     for part in parts:
         digest.update(ujson.dumps(part).encode() + b"\n")
     return digest.hexdigest()[:20]
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise BidafError(f"{path} already exists; choose another name, or remove it first.")
 
 
 @contextmanager

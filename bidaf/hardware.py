@@ -65,7 +65,10 @@ def lanes(count: int) -> Iterator[LaneMap]:
     with ThreadPoolExecutor(count) as pool:
         list(pool.map(take_share, range(count)))
         torch.set_num_threads(threads)  # the lanes also changed the default for new threads
-        yield pool.map
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for the jobs in the queue
 
 
 def _device(name: str) -> torch.device:

@@ -5,7 +5,7 @@ rest in the cache by content, so a file edited in between is never stale.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,21 @@ from bidaf.features.corpus import Corpus
 from bidaf.features.vectors import WordVectors, read_vectors
 from bidaf.features.words import WordTokenizer
 from bidaf.files import content_key, file_hash, read_text, write_json
-from bidaf.settings import DataSettings, LabelSettings, Values, VectorSettings, build, flatten, names_of
+from bidaf.settings import (
+    NO_VECTORS,
+    SPLITS,
+    DataSettings,
+    LabelSettings,
+    Values,
+    VectorSettings,
+    build,
+    flatten,
+    only,
+    with_paths,
+)
 
 log = logging.getLogger(__name__)
 
-SPLITS = ("train", "dev", "test")
-SPLIT_FILES = tuple(f"{split}_file" for split in SPLITS)
-NO_VECTORS = "none"
 _NOTE = "bidaf-setup.json"
 
 
@@ -44,9 +52,9 @@ class Sources:
         """What `setup` was given, under `values`. One's own data files replace all of its splits."""
         noted = _read_note(Path(build(DataSettings, values).data_dir))
         if "train_file" in values:
-            noted = {name: noted[name] for name in names_of(VectorSettings) if name in noted}
+            noted = only(noted, VectorSettings)
         if "glove_file" in values or "glove_url" in values:
-            noted = {name: noted[name] for name in noted if name not in names_of(VectorSettings)}
+            noted = only(noted, DataSettings, LabelSettings)
         return cls.of({**noted, **values})
 
     @property
@@ -83,7 +91,7 @@ class Sources:
         if (wanted.glove_file or "").lower() == NO_VECTORS:
             log.info("No pretrained vectors: word vectors will be learnt from the training data.")
             return plain
-        path = Path(wanted.glove_file or download(wanted.glove_url, self.data_dir / "downloads"))
+        path = Path(wanted.glove_file or download(wanted.glove_url, self.data_dir))
         words = sorted({word for corpus in corpora for word in unpack_words(corpus.tokens.words)})
         arrays = cached(
             self.data_dir,
@@ -99,6 +107,10 @@ class Sources:
         )
         return WordTokenizer(vectors)
 
+    def hashes(self) -> dict[str, list[str]]:
+        """Of the files that training reads."""
+        return {split: [file_hash(Path(path)) for path in self.files(split)] for split in ("train", "dev")}
+
     def record(self, relative_to: Path | None = None) -> dict[str, Any]:
         """These settings with paths that work from any folder; relative ones for files inside `relative_to`."""
 
@@ -107,21 +119,13 @@ class Sources:
             inside = relative_to is not None and path.is_relative_to(relative_to.resolve())
             return str(path.relative_to(relative_to.resolve()) if relative_to and inside else path)
 
-        return with_paths(flatten(self.data, self.labels, self.vectors), portable)
+        values = with_paths(flatten(self.data, self.labels, self.vectors), portable)
+        return values | {"data_dir": str(self.data_dir.resolve())}
 
     def write_note(self) -> None:
         record = self.record(relative_to=self.data_dir)
         del record["data_dir"]
         write_json(self.data_dir / _NOTE, record)
-
-
-def with_paths(values: Values, change: Callable[[str], str]) -> dict[str, Any]:
-    """`values` with `change` applied to the name of every input file."""
-    data, vectors = build(DataSettings, values), build(VectorSettings, values).glove_file
-    changed: dict[str, Any] = {name: [*map(change, getattr(data, name))] for name in SPLIT_FILES if name in values}
-    if vectors and vectors.lower() != NO_VECTORS:
-        changed["glove_file"] = change(vectors)
-    return {**values, **changed}
 
 
 def _read_note(data_dir: Path) -> dict[str, Any]:

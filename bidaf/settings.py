@@ -1,8 +1,8 @@
 """Every setting, described once. Flags, `--help`, set-ups and a checkpoint's record all derive from these."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
-from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+from typing import Annotated, Any, Literal, TypeVar, cast, dataclass_transform
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
@@ -13,7 +13,9 @@ Group = TypeVar("Group")
 Values = Mapping[str, Any]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
-GROUPS: list[Any] = []
+SPLITS = ("train", "dev", "test")
+SPLIT_FILES = tuple(f"{split}_file" for split in SPLITS)
+NO_VECTORS = "none"
 CS224N = "https://raw.githubusercontent.com/minggg/squad/3b6aa9c/data"
 
 
@@ -24,8 +26,7 @@ def setting(default: Any, description: str, **limits: Any) -> Any:
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def group(cls: type[Group]) -> type[Group]:
     config = ConfigDict(defer_build=True, allow_inf_nan=False)
-    GROUPS.append(dataclass(cls, frozen=True, kw_only=True, config=config))
-    return GROUPS[-1]
+    return cast(type[Group], dataclass(cls, frozen=True, kw_only=True, config=config))
 
 
 @group
@@ -107,7 +108,7 @@ class TrainingSettings:
     optimizer: Literal["muon", "adamw", "adadelta"] = setting("muon", "Muon leaves non-matrices to AdamW")
     lr: float | None = setting(None, "peak learning rate; by default, one that suits the optimizer", gt=0)
     schedule: Literal["linear", "constant"] = setting("linear", "`linear` warms up, then decays to zero")
-    l2_wd: float = setting(0.0, "weight decay", ge=0)
+    l2_wd: float | None = setting(None, "weight decay; by default 0.1 with Muon, else 0", ge=0)
     max_grad_norm: float = setting(5.0, "clip gradients to this norm; 0 leaves them as they are", ge=0)
     ema_decay: float = setting(0.999, "decay of the weight average that is evaluated and saved", ge=0, lt=1)
     shuffle_examples: float = setting(0.05, "share of examples whose tokens are shuffled", ge=0, le=1)
@@ -135,6 +136,28 @@ class RunSettings:
     num_visuals: int = setting(10, "text samples to show in TensorBoard")
 
 
+@group
+class StartSettings:
+    """Starting from earlier work"""
+
+    load_path: str | None = setting(None, "a run to resume from its last checkpoint")
+    init_from: str | None = setting(None, "a reader to fine-tune in a new run")
+
+
+@group
+class ReaderSettings:
+    """Reader"""
+
+    load_path: Names = setting((), "a checkpoint, or a run folder for its best one")
+    batch_size: int = setting(32, "windows read at once", ge=1)
+
+
+SOURCE_GROUPS = (DataSettings, LabelSettings, VectorSettings)
+RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings)
+TRAIN_GROUPS = (RunSettings, StartSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, HardwareSettings)
+READER_GROUPS = (ReaderSettings, AnswerSettings, HardwareSettings)
+
+
 def names_of(*groups: Any) -> list[str]:
     return [field.name for settings in groups for field in fields(settings)]
 
@@ -150,3 +173,21 @@ def build(settings: type[Group], values: Values) -> Group:
 
 def flatten(*groups: Any) -> dict[str, Any]:
     return {name: value for settings in groups for name, value in asdict(settings).items()}
+
+
+def only(values: Values, *groups: Any) -> dict[str, Any]:
+    return {name: values[name] for name in names_of(*groups) if name in values}
+
+
+def resolved(values: Values, *groups: Any) -> dict[str, Any]:
+    """Every setting of the groups: its value in `values`, converted, or else its default."""
+    return flatten(*(build(settings, values) for settings in groups))
+
+
+def with_paths(values: Values, change: Callable[[str], str]) -> dict[str, Any]:
+    """`values` with `change` applied to the name of every input file."""
+    data, vectors = build(DataSettings, values), build(VectorSettings, values).glove_file
+    changed: dict[str, Any] = {name: [*map(change, getattr(data, name))] for name in SPLIT_FILES if name in values}
+    if vectors and vectors.lower() != NO_VECTORS:
+        changed["glove_file"] = change(vectors)
+    return {**values, **changed}

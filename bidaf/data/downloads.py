@@ -23,7 +23,7 @@ LOCAL_FILES = (
 )
 
 
-def download(url: str, folder: Path) -> Path:
+def download(url: str, data_dir: Path) -> Path:
     """The local copy of `url`, fetched unless it is already there."""
     import pooch
     import requests
@@ -38,8 +38,9 @@ def download(url: str, folder: Path) -> Path:
 
     pooch.get_logger().setLevel(logging.WARNING)
     name = Path(urlsplit(url).path).name or "download"
+    folder = data_dir / "downloads" / content_key(url)[:8]
     try:
-        return Path(pooch.retrieve(url, None, name, folder / content_key(url)[:8], downloader=fetch_and_verify))
+        return Path(pooch.retrieve(url, None, name, folder, downloader=fetch_and_verify))
     except requests.RequestException as error:
         reason = error if isinstance(error, requests.HTTPError) else type(error).__name__
         raise BidafError(f"Could not download {url} ({reason}). {LOCAL_FILES}") from error

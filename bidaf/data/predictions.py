@@ -19,7 +19,11 @@ _HARMLESS_ID = re.compile(r"-[\w-]+")  # Natural Questions has negative ids, whi
 def write_predictions(path: Path, answers: Mapping[str, str]) -> None:
     if path.suffix.lower() == ".json":
         write_json(path, dict(answers))
-        return
+    else:
+        write_submission(path, answers)
+
+
+def write_submission(path: Path, answers: Mapping[str, str]) -> None:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(["Id", "Predicted"])

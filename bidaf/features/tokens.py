@@ -23,6 +23,10 @@ class Tokens:
         last = low + self.starts[low:high].searchsorted(end, "left") - 1
         return int(first), int(last)
 
+    def texts(self, text: str, first: int, count: int) -> list[str]:
+        """Some consecutive tokens of `text`, as it spells them."""
+        return [text[self.starts[token] : self.ends[token]] for token in range(first, first + count)]
+
 
 class Tokenizer(Protocol):
     """Everything that stands between text and an encoder's input, and is stored with the reader."""

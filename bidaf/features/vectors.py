@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import numpy as np
-from tqdm import tqdm
 
 from bidaf.errors import BidafError
 from bidaf.features.cache import pack_words, unpack_words
 from bidaf.files import open_unpacked
+from bidaf.progress import progress_bar
 
 _ROWS_AT_ONCE = 10_000
 
@@ -58,7 +58,7 @@ def read_vectors(path: Path, data_words: Collection[str], common_words: int, wid
     blocks: list[np.ndarray] = []
     pending: dict[int, bytes] = {}
     with _open_vectors(path, width) as file:
-        entries = tqdm(_entries(file, path), "Reading vectors", unit=" words", leave=False, disable=None)
+        entries = progress_bar("Reading vectors", _entries(file, path), unit=" words")
         for rank, (line, word, numbers) in enumerate(entries):
             if rank == 0 or ((rank < common_words or word in wanted) and word not in kept):
                 if len(pending) == _ROWS_AT_ONCE:

@@ -46,7 +46,7 @@ class Reader:
     def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 32) -> list[Answer]:
         """An answer for each (question, context), in order."""
         examples = [Example(question=question, context=context) for question, context in pairs]
-        return self.decide(examples, self.scanner.scan(examples, ScanOptions(batch_size=batch_size)))
+        return self.decide(examples, self.scan(examples, ScanOptions(batch_size=batch_size)))
 
     def top_answers(self, question: str, contexts: str | Iterable[str], k: int = 5) -> list[Answer]:
         """The best `k` distinct spans over all the passages, whether or not they reach the threshold."""
@@ -54,10 +54,13 @@ class Reader:
         examples = [Example(question=question, context=context) for context in passages]
         answers = [
             decide(span, passages[number], self.threshold, number, forced=True)
-            for number, reading in enumerate(self.scanner.scan(examples, ScanOptions(k=k)))
+            for number, reading in enumerate(self.scan(examples, ScanOptions(k=k)))
             for span in reading.spans
         ]
         return sorted(answers, key=lambda answer: -answer.score)[:k]
+
+    def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
+        return self.scanner.scan(examples, options)
 
     def decide(self, examples: Sequence[Example], readings: Sequence[Reading]) -> list[Answer]:
         pairs = zip(examples, readings, strict=True)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from bidaf.checkpoint import Model
 from bidaf.data import Example
@@ -19,6 +18,7 @@ from bidaf.features.windows import Windows, cut_windows
 from bidaf.hardware import Hardware, lanes
 from bidaf.inference.decoding import Reading, Span, best_distinct, legal_table, top_spans
 from bidaf.model.encoder import Encoding
+from bidaf.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Scanner:
         readings = [Reading() for _ in examples]
         parts = by_length(windows, options.batch_size)
         with lanes(self.hardware.lane_count(len(parts))) as in_lanes:
-            hidden = None if options.progress else True  # None: shown on a terminal only
-            for found in tqdm(in_lanes(read, parts), "Reading", len(parts), leave=False, disable=hidden):
+            results = in_lanes(read, parts)
+            for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
                 for example, spans, loss, labelled in found:
                     readings[example].spans += spans
                     if labelled:

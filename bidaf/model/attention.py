@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from bidaf.features.batches import Batch
 from bidaf.model.layers import Dropout, masked
@@ -36,13 +35,14 @@ class AttentionFlow(nn.Module):
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, width: int, heads: int = 2, head_width: int = 32) -> None:
+    """One narrow head, written out: on a CPU, the fused kernel's backward pass is several times slower."""
+
+    def __init__(self, width: int, head_width: int = 64) -> None:
         super().__init__()
-        self.heads = heads
-        self.project = nn.Linear(width, 3 * heads * head_width)
-        self.merge = nn.Linear(heads * head_width, width)
+        self.project = nn.Linear(width, 3 * head_width)
+        self.merge = nn.Linear(head_width, width)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        queries, keys, values = self.project(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        seen = scaled_dot_product_attention(queries, keys, values, mask[:, None, None, :])
-        return self.merge(seen.transpose(1, 2).flatten(2))
+        queries, keys, values = (part.contiguous() for part in self.project(states).chunk(3, dim=2))
+        scores = (queries / keys.shape[2] ** 0.5) @ keys.mT
+        return self.merge(masked(scores, mask[:, None, :]).softmax(2) @ values)

@@ -15,8 +15,7 @@ from bidaf.model.embeddings import WordEmbedding
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.layers import BiLSTM, Dropout, masked
 from bidaf.settings import ModelSettings
-import os
-X = os.environ.get("X", "")
+
 
 class Residual(nn.Module):
     def __init__(self, layer: nn.Module, width: int, dropout: Dropout) -> None:
@@ -62,10 +61,9 @@ class BiDAF(Encoder):
         self.attention_flow = AttentionFlow(width, Dropout(0.0))
         self.narrow = nn.Linear(4 * width, width)
         self.question_gist = nn.Linear(width, width, bias=False)
+        nn.init.zeros_(self.question_gist.weight)
         self.flow_norm = nn.LayerNorm(width)
         layers = [BiLSTM(width, hidden), SelfAttention(width), BiLSTM(width, hidden)]
-        if "noatt" in X: del layers[1]
-        if "one" in X: del layers[-1]
         self.modelling = nn.ModuleList(Residual(layer, width, dropout) for layer in layers)
         self.end_modelling = Residual(BiLSTM(width, hidden), width, dropout)
         self.verifier = Verifier(width)
@@ -80,7 +78,7 @@ class BiDAF(Encoder):
         prior = (matches * self.match_prior[:, None, None, None]).sum(0)
         flow, to_question, to_passage = self.attention_flow(passage, question, batch, prior)
         gist = self.question_gist(masked(question, batch.question_mask[..., None]).amax(1, keepdim=True))
-        states = self.flow_norm(self.narrow(flow).relu() + gist * 0.3)
+        states = self.flow_norm(self.narrow(flow).relu() + gist)
 
         for layer in self.modelling:
             states = layer(states, mask)

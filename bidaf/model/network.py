@@ -29,7 +29,12 @@ class Network(nn.Module):
         self.output = OUTPUT_LAYERS[settings.output](self.encoder.width)
 
 
-def _encoder(settings: ModelSettings, tokenizer: Tokenizer) -> Encoder:
-    if settings.encoder not in WORD_ENCODERS or not isinstance(tokenizer, WordTokenizer):
+def check_encoder(settings: ModelSettings) -> None:
+    if settings.encoder not in WORD_ENCODERS:
         raise BidafError(f"There is no encoder called {settings.encoder}; choose from {', '.join(WORD_ENCODERS)}.")
+
+
+def _encoder(settings: ModelSettings, tokenizer: Tokenizer) -> Encoder:
+    check_encoder(settings)
+    assert isinstance(tokenizer, WordTokenizer)
     return WORD_ENCODERS[settings.encoder](settings, tokenizer.vectors.width)

@@ -4,6 +4,7 @@ All randomness is seeded from the step's number, so a resumed run draws what an 
 """
 
 import copy
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from bidaf.settings import TrainingSettings
 from bidaf.training.optimizers import Updater, update_average
 
 _SMALLEST_SHARD = 16
+_SHARD_TOKENS = 5600
 _DIVERGED_LOSS = 500.0  # guessing at random costs about 12
 
 
@@ -46,10 +48,8 @@ class Learner:
     def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> dict[str, float]:
         """Makes update number `step`, and returns its figures for TensorBoard."""
         torch.manual_seed(np.random.default_rng([self._settings.seed, step]).integers(2**63))
-        rows = np.array_split(np.arange(len(windows)), min(self.lane_count, len(windows)))
-        shards: list[Shard] = list(
-            in_lanes(lambda lane: self._shard(windows[rows[lane]], len(windows), step, lane), range(len(rows)))
-        )
+        parts = list(enumerate(self._split(windows)))
+        shards: list[Shard] = list(in_lanes(lambda part: self._shard(*part, len(windows), step), parts))
         gradients = [sum(parts[1:], parts[0]) for parts in zip(*(shard.gradients for shard in shards), strict=True)]
         loss = float(sum(shard.loss for shard in shards))
         if not (loss < _DIVERGED_LOSS and torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite()):
@@ -58,9 +58,16 @@ class Learner:
         update_average(self.average, self.network, self._settings.ema_decay, step)
         return {"train/NLL": loss, "train/LR": self.updater.rate(step)}
 
-    def _shard(self, windows: Windows, batch_size: int, step: int, lane: int) -> Shard:
+    def _split(self, windows: Windows) -> list[Windows]:
+        """A share for each lane; on a CPU, several if the batch is long, which bounds the memory."""
+        count = self.lane_count
+        if self._hardware.device.type == "cpu":
+            count *= math.ceil(len(windows) * windows.length.max() / (count * _SHARD_TOKENS))
+        return [windows[rows] for rows in np.array_split(np.arange(len(windows)), min(count, len(windows)))]
+
+    def _shard(self, number: int, windows: Windows, batch_size: int, step: int) -> Shard:
         settings = self._settings
-        random = np.random.default_rng([settings.seed, step, lane + 1])
+        random = np.random.default_rng([settings.seed, step, number + 1])
         if self.lane_count > 1:
             dropout_generator.set(torch.Generator().manual_seed(int(random.integers(2**63))))
         batch = shuffle_tokens(self._batcher(windows), settings.shuffle_examples, settings.shuffle_tokens, random)

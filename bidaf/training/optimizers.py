@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from bidaf.settings import TrainingSettings
 
-DEFAULT_RATES = {"muon": 0.004, "adamw": 0.002, "adadelta": 0.5}
+DEFAULT_RATES = {"muon": 0.003, "adamw": 0.002, "adadelta": 0.5}
+DEFAULT_DECAYS = {"muon": 0.1, "adamw": 0.0, "adadelta": 0.0}
 _WARM_UP = 0.03
 
 
@@ -88,7 +89,8 @@ class Updater:
 def _optimizers(
     network: nn.Module, settings: TrainingSettings, rate: float, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
-    weights, decay = list(network.parameters()), settings.l2_wd
+    weights = list(network.parameters())
+    decay = DEFAULT_DECAYS[settings.optimizer] if settings.l2_wd is None else settings.l2_wd
     if settings.optimizer == "adadelta":
         return [torch.optim.Adadelta(weights, rate, weight_decay=decay, foreach=True)]
     if settings.optimizer == "adamw":  # with the epsilon that the RobustQA kit's had

@@ -1,0 +1,3 @@
+from bidaf.commands import main
+
+raise SystemExit(main())

@@ -1,0 +1,50 @@
+"""The `bidaf` command. Each verb is a module with `FLAGS` and `run(values)`, imported only when called."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bidaf.commands.process import prepare_process
+from bidaf.errors import BidafError
+
+VERBS = {
+    "setup": "download, check, tokenise and cache data and word vectors",
+    "train": "train a reader, resume a run, or fine-tune",
+    "test": "evaluate a reader on a split, and write the leaderboard CSV",
+    "score": "give the official metrics for a file of predictions",
+    "check": "say what is in a data file",
+    "predict": "answer the questions of any data file",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if verb not in VERBS:
+        return _no_verb(verb)
+    prepare_process()
+    command = import_module(f"bidaf.commands.{verb}")
+    try:
+        command.run(command.FLAGS.parse(rest))
+    except (BidafError, OSError) as error:
+        message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        print(f"bidaf {verb}: error: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"bidaf {verb}: interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _no_verb(word: str) -> int:
+    if word == "--version":
+        from importlib.metadata import version
+
+        print(version("bidaf"))
+        return 0
+    listing = "".join(f"  {verb:<11}{job}\n" for verb, job in VERBS.items())
+    usage = f"usage: bidaf COMMAND [flags]\n\n{listing}\n`bidaf COMMAND --help` lists a command's flags."
+    if word in ("-h", "--help"):
+        print(usage)
+        return 0
+    print(f"bidaf: error: there is no command {word!r}.\n\n{usage}", file=sys.stderr)
+    return 2

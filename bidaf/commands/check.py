@@ -1,0 +1,34 @@
+"""Say what is in data files: how many questions, and which are unanswerable, unlabelled, repaired or unplaced."""
+
+import json
+
+from bidaf.commands.flags import Flags
+from bidaf.data import read_examples, splits
+from bidaf.errors import BidafError, some_of
+from bidaf.settings import LabelSettings, Names, Values, build, group, setting
+
+
+@group
+class CheckSettings:
+    """Checking"""
+
+    files: Names = setting((), "data files")
+    json: bool = setting(False, "print JSON, with every id")
+
+
+FLAGS = Flags("check", __doc__, (CheckSettings, LabelSettings), positional=["files"])
+
+
+def run(values: Values) -> None:
+    settings = build(CheckSettings, values)
+    if not settings.files:
+        raise BidafError("Name a data file to check.")
+    examples = read_examples(settings.files, build(LabelSettings, values).blank_answers)
+    found = splits.findings(examples)
+    if settings.json:
+        counts = {kind: len(ids) for kind, ids in found.items()}
+        print(json.dumps({"questions": len(examples), **counts, "ids": found}, indent=2))
+        return
+    print(f"{'questions':<13}{len(examples):>9,}")
+    for kind, ids in found.items():
+        print(f"{kind:<13}{len(ids):>9,}  {some_of(ids, 3)}".rstrip())

@@ -1,0 +1,72 @@
+"""Flags, made from the settings' fields. Values stay as typed; the settings check and convert them."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from bidaf.commands.kit_flags import without_kit_flags
+from bidaf.commands.setups import load_setup
+from bidaf.errors import BidafError
+from bidaf.settings import names_of, only, resolved
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BidafError(f"{message}. See --help.")
+
+
+@dataclass(frozen=True)
+class Flags:
+    verb: str
+    description: str | None
+    groups: Sequence[Any]
+    positional: Sequence[str] = ()
+    takes_setup: bool = False
+
+    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """Only what was asked for, by a flag or else by the set-up, so that defaults can depend on it."""
+        spelled = without_kit_flags([*map(_with_underscores, arguments)], names_of(*self.groups))
+        given = vars(self._parser().parse_intermixed_args(spelled))
+        if "config" in given:
+            given = only(load_setup(given.pop("config")), *self.groups) | given
+        resolved(given, *self.groups)  # a bad value should show before any slow work
+        return given
+
+    def namespace(self, arguments: Sequence[str]) -> argparse.Namespace:
+        return argparse.Namespace(**resolved(self.parse(arguments), *self.groups))
+
+    def _parser(self) -> argparse.ArgumentParser:
+        parser = _Parser(
+            f"bidaf {self.verb}",
+            usage=" ".join(["%(prog)s", *map(str.upper, self.positional), "[flags]"]),
+            description=self.description,
+            epilog="Flags take hyphens or underscores. A flag beats the set-up, which beats the default.",
+            argument_default=argparse.SUPPRESS,
+        )
+        if self.takes_setup:
+            parser.add_argument("--config", metavar="SETUP", help="a TOML file, or a name such as squad/baseline")
+        for settings in self.groups:
+            section = parser.add_argument_group(settings.__doc__)
+            for name, field in settings.__pydantic_fields__.items():
+                options = _options(field, name in self.positional)
+                spellings = [name] if name in self.positional else [f"--{name}", *(["-n"] * (name == "name"))]
+                section.add_argument(*spellings, **options)
+        return parser
+
+
+def _options(field: Any, positional: bool) -> dict[str, Any]:
+    shown = "" if field.default in (None, ()) else f" (default: {field.default})"
+    options: dict[str, Any] = {"help": (field.description + shown).replace("%", "%%")}
+    kinds = [field.annotation, *get_args(field.annotation)]
+    if tuple in map(get_origin, kinds):
+        return options | ({"nargs": "*"} if positional else {"nargs": "+", "action": "extend", "metavar": "X"})
+    if bool in kinds:
+        return options | {"nargs": "?", "const": True, "metavar": "true|false"}
+    choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+    return options if positional else options | {"metavar": "|".join(choices) or "X"}
+
+
+def _with_underscores(argument: str) -> str:
+    return re.sub(r"^--[\w-]+(?==|$)", lambda flag: "--" + flag[0][2:].replace("-", "_"), argument)

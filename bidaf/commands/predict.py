@@ -1,0 +1,42 @@
+"""Answer the questions of any data files, with no set-up step."""
+
+import logging
+from pathlib import Path
+
+from bidaf.commands.answering import load_reader
+from bidaf.commands.flags import Flags
+from bidaf.data import read_examples
+from bidaf.data.predictions import write_predictions
+from bidaf.errors import BidafError
+from bidaf.files import require_new
+from bidaf.settings import READER_GROUPS, Names, ReaderSettings, Values, build, group, setting
+
+log = logging.getLogger(__name__)
+
+
+@group
+class PredictSettings:
+    """Predicting"""
+
+    files: Names = setting((), "data files")
+    out: str = setting("", "a new .json (id to exact text) or .csv (leaderboard) file")
+
+
+FLAGS = Flags("predict", __doc__, (PredictSettings, *READER_GROUPS), positional=["files"])
+
+
+def run(values: Values) -> None:
+    settings = build(PredictSettings, values)
+    out = Path(settings.out)
+    if not settings.files or out.suffix.lower() not in (".json", ".csv"):
+        raise BidafError("Name the data files, and a .json or .csv file with --out.")
+    require_new(out)
+    examples = read_examples(settings.files)
+    reader = load_reader(values)
+
+    from bidaf.inference.scanning import ScanOptions
+
+    options = ScanOptions(batch_size=build(ReaderSettings, values).batch_size, progress=True)
+    answers = reader.decide(examples, reader.scan(examples, options))
+    write_predictions(out, {example.id: answer.text for example, answer in zip(examples, answers, strict=True)})
+    log.info(f"Wrote {len(answers):,} answers to {out}")

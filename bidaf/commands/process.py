@@ -1,0 +1,56 @@
+"""Settings for the whole process. A command may make them; the library may not."""
+
+import ctypes
+import io
+import logging
+import os
+import platform
+import sys
+import threading
+
+from bidaf.progress import LOG_FORMAT
+
+# Read when torch loads. A user's own values win.
+_ENVIRONMENT = {
+    "GOMP_SPINCOUNT": "1000",  # idle OpenMP threads should not spin on a core that a lane needs
+    "THP_MEM_ALLOC_ENABLE": "1",  # huge pages for large tensors: a tenth of the page faults
+    "LRU_CACHE_CAPACITY": "64",  # compiled CPU kernels, which take about 1 MB each and pile up by shape
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+}
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
+
+
+class _Console(logging.Handler):
+    """Steps around any progress bar. Warnings go to standard error, so that results can be piped."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), sys.stderr if record.levelno >= logging.WARNING else sys.stdout)
+
+
+def prepare_process() -> None:
+    log = logging.getLogger("bidaf")
+    if log.handlers:
+        return
+    console = _Console()
+    console.setFormatter(LOG_FORMAT)
+    log.addHandler(console)
+    log.setLevel(logging.INFO)
+    threading.excepthook = _report_thread_error
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        os.environ.update(_ENVIRONMENT | os.environ)
+        # Keep small blocks for reuse, and give large ones back: an LSTM reserves far more than it touches.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TOP_PAD, 64 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
+
+
+def _report_thread_error(failure: threading.ExceptHookArgs) -> None:
+    # TensorBoard's writer raises a full disk again in the main thread, which reports it in one line.
+    if not isinstance(failure.exc_value, OSError):
+        threading.__excepthook__(failure)

@@ -1,0 +1,24 @@
+"""Check, tokenise and cache the data and the word vectors. With no data file, download SQuAD 2.0."""
+
+import logging
+
+from bidaf.commands.flags import Flags
+from bidaf.settings import SOURCE_GROUPS, SPLIT_FILES, SPLITS, DownloadSettings, Values, build
+
+log = logging.getLogger(__name__)
+FLAGS = Flags("setup", __doc__, (*SOURCE_GROUPS, DownloadSettings), takes_setup=True)
+
+
+def run(values: Values) -> None:
+    from bidaf.data.downloads import download
+    from bidaf.preparation import Sources
+
+    sources = Sources.of(values)
+    if not values.keys() & set(SPLIT_FILES):
+        urls = build(DownloadSettings, values)
+        wanted = [split for split in SPLITS if split != "test" or urls.include_test_examples]
+        files = {f"{split}_file": str(download(getattr(urls, f"{split}_url"), sources.data_dir)) for split in wanted}
+        sources = Sources.of({**values, **files})
+    sources.word_tokenizer(list(sources.read_all().values()))
+    sources.write_note()
+    log.info(f"Ready in {sources.data_dir}")

@@ -1,0 +1,25 @@
+"""How a long job reports: the log's format, and bars that suit both a terminal and a log file."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+LOG_FORMAT = logging.Formatter("[%(asctime)s] %(message)s", "%m.%d.%y %H:%M:%S")
+
+
+def progress_bar(title: str, items: Iterable[Any] | None = None, **options: Any) -> Any:
+    """Off a terminal, as under a job scheduler, it is a plain line now and then."""
+    from tqdm import tqdm
+
+    if sys.stderr.isatty():
+        return tqdm(items, title, leave=False, delay=0.2, dynamic_ncols=True, **options)
+    return tqdm(items, title, mininterval=20, maxinterval=60, delay=20, file=_Lines(), ncols=0, **options)
+
+
+class _Lines(io.TextIOBase):
+    def write(self, drawn: str) -> int:
+        if drawn.strip():
+            print(drawn.strip(), file=sys.stderr)
+        return len(drawn)

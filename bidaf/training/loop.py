@@ -1,0 +1,172 @@
+"""The training loop: learn, and every so often evaluate, show and save."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from bidaf import metrics
+from bidaf.checkpoint import BEST, LAST
+from bidaf.errors import BidafError, some_of
+from bidaf.features.windows import Windows
+from bidaf.hardware import Hardware, lanes
+from bidaf.inference import Reader
+from bidaf.inference.evaluation import Evaluation, result_lines, titled
+from bidaf.inference.scanning import Scanner, ScanOptions
+from bidaf.progress import progress_bar
+from bidaf.settings import RECIPE_GROUPS, HardwareSettings, TrainingSettings, build, only
+from bidaf.training.board import Board
+from bidaf.training.job import Job
+from bidaf.training.keeper import Keeper
+from bidaf.training.learner import Learner
+from bidaf.training.order import epoch_batches
+
+log = logging.getLogger(__name__)
+
+
+class Trainer:
+    def __init__(self, job: Job) -> None:
+        self.job, self.model = job, job.model
+        self.settings = settings = build(TrainingSettings, job.values)
+        recurrent = job.model.network.encoder.recurrent
+        self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
+        self.data_dir = Path(job.values["data_dir"])
+        _, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
+        self.windows = _trainable(windows, job)
+        self.steps_an_epoch = math.ceil(len(self.windows) / settings.batch_size)
+        self.total_steps = math.ceil(settings.num_epochs * self.steps_an_epoch)
+        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps)
+        self.step = self.seen = 0  # updates made, and windows learnt from
+
+    def run(self, folder: Path) -> None:
+        job = self.job
+        recipe = only(job.values, *RECIPE_GROUPS)
+        self.keeper = Keeper(folder, self.model, self.settings, {"settings": recipe, "data_hashes": job.data_hashes})
+        if job.progress:
+            self.step, self.seen = job.progress["step"], job.progress["seen"]
+            self.keeper.ranking = job.progress["ranking"]
+            self.learner.restore(job.progress.pop("learner"))
+            log.info(f"Resuming from {folder / LAST}, after update {self.step:,} of {self.total_steps:,}")
+        weights = sum(weight.numel() for weight in self.model.network.parameters())
+        log.info(f"Training {weights:,} weights on {len(self.windows):,} windows ({self.hardware})")
+
+        resume = f"Go on from the last checkpoint with --load_path {folder}"
+        try:
+            with Board(folder, job.values["num_visuals"], self.seen) as self.board, _deferred_stop() as stop:
+                self.board.show_settings(recipe, ["dev/F1", "dev/EM", "dev/NLL"])
+                if not job.progress:
+                    self._checkpoint(evaluate=bool(job.values["init_from"]))
+                self._learn(stop)
+        except OSError as error:
+            raise BidafError(f"Could not write to {folder}: {error.strerror}. {resume}") from error
+        if self.step < self.total_steps:
+            log.info(f"Stopped and saved. {resume}")
+            raise SystemExit(128 + stop[0])
+        self._report(folder)
+
+    def _learn(self, stop: list[int]) -> None:
+        settings = self.settings
+        with lanes(self.learner.lane_count) as in_lanes:
+            for windows in self._batches():
+                began = time.perf_counter()
+                figures = self.learner.learn(windows, self.step, in_lanes)
+                self.step, self.seen = self.step + 1, self.seen + len(windows)
+                figures["train/examples_per_second"] = len(windows) / (time.perf_counter() - began)
+                self.board.show_scalars(figures, self.seen)
+                self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
+                self.bar.update(len(windows))
+                due = self.seen % settings.eval_steps < len(windows) or self.step == self.total_steps
+                if due or stop:
+                    self._checkpoint(evaluate=due)
+                if stop:
+                    return
+
+    def _batches(self) -> Iterator[Windows]:
+        """From the current step to the last, with a progress bar an epoch."""
+        while self.step < self.total_steps:
+            epoch, done = divmod(self.step, self.steps_an_epoch)
+            batches = epoch_batches(self.windows.length, self.settings.batch_size, self.settings.seed, epoch)
+            batches = batches[: self.total_steps - epoch * self.steps_an_epoch]
+            log.info(f"Starting epoch {epoch + 1}...")
+            total, initial = sum(map(len, batches)), sum(map(len, batches[:done]))
+            with progress_bar(f"Epoch {epoch + 1}", total=total, initial=initial) as self.bar:
+                yield from (self.windows[rows] for rows in batches[done:])
+
+    def _checkpoint(self, *, evaluate: bool) -> None:
+        if evaluate:
+            scores = self._evaluate()
+            self.keeper.offer(self.model, self.seen, scores)
+        progress = {"step": self.step, "seen": self.seen, "learner": self.learner.state()}
+        self.keeper.save_progress(
+            self.model, progress | {"values": self.job.values, "data_hashes": self.job.data_hashes}
+        )
+
+    def _evaluate(self) -> dict[str, float]:
+        log.info(f"Evaluating at step {self.seen}...")
+        dev = self.job.dev
+        readings = Scanner(self.model, self.hardware).scan(dev, ScanOptions(data_dir=self.data_dir, progress=True))
+        evaluation = Evaluation(dev, readings)
+        if not all(map(math.isfinite, evaluation.losses)):
+            raise BidafError(f"The dev loss diverged at update {self.step:,}. Try a lower --lr.")
+        if self.job.tunes_threshold:
+            decoding = replace(self.model.decoding, threshold=metrics.best_threshold(evaluation.choices))
+            self.model = replace(self.model, decoding=decoding)
+        reader = Reader(Scanner(self.model, self.hardware))
+        scores = evaluation.scores(reader.threshold)
+        for line in result_lines("dev", scores):
+            log.info(line)
+        self.board.show_scalars(titled(scores), self.seen, "dev/")
+        self.board.show_samples("dev", dev, reader.decide(dev, readings), self.seen)
+        self.board.show_attention(reader.scanner, dev, self.seen)
+        self.board.flush()
+        return {"NLL": math.inf} | titled(scores)
+
+    def _report(self, folder: Path) -> None:
+        if not self.keeper.ranking:  # resumed with fewer epochs than it had already done
+            raise BidafError(f"{folder} is past --num_epochs {self.settings.num_epochs:g} and was never evaluated.")
+        seen, best = self.keeper.ranking[0]
+        if before := dict(self.keeper.ranking).get(0):
+            log.info(f"Before fine-tuning: F1 {before['F1']:.2f}, EM {before['EM']:.2f}")
+        log.info(f"Best: F1 {best['F1']:.2f}, EM {best['EM']:.2f} at step {seen}, in {folder / BEST}")
+
+
+def _trainable(windows: Windows, job: Job) -> Windows:
+    windows = windows[windows.trainable]
+    used = set(windows.example.tolist())
+    unused = [example.id for index, example in enumerate(job.train) if index not in used and example.labelled]
+    if unused:
+        log.warning(
+            f"{len(unused):,} labelled questions are left out of training, because the passage is blank or the "
+            f"answer is not in it or is longer than a window: {some_of(unused)}"
+        )
+    if not used:
+        raise BidafError("No question is left to train on.")
+    return windows
+
+
+@contextmanager
+def _deferred_stop() -> Iterator[list[int]]:
+    """Notes a Ctrl-C or SIGTERM, so that the step can finish and be saved. A second one acts at once."""
+    received: list[int] = []
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {kind: signal.getsignal(kind) for kind in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+
+    def restore() -> None:
+        for kind, handler in previous.items():
+            signal.signal(kind, handler)
+
+    def note(kind: int, _: object) -> None:
+        received.append(kind)
+        restore()
+
+    for kind in previous:
+        signal.signal(kind, note)
+    try:
+        yield received
+    finally:
+        restore()
