@@ -60,7 +60,7 @@ def _options(field: Any, positional: bool) -> dict[str, Any]:
     shown = "" if field.default in (None, ()) else f" (default: {field.default})"
     options: dict[str, Any] = {"help": (field.description + shown).replace("%", "%%")}
     kinds = [field.annotation, *get_args(field.annotation)]
-    if tuple in map(get_origin, kinds):
+    if any(get_origin(kind) is tuple for kind in kinds):
         return options | ({"nargs": "*"} if positional else {"nargs": "+", "action": "extend", "metavar": "X"})
     if bool in kinds:
         return options | {"nargs": "?", "const": True, "metavar": "true|false"}

@@ -1,6 +1,8 @@
 """Settings for the whole process. A command may make them; the library may not."""
 
+import atexit
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -37,6 +39,8 @@ def prepare_process() -> None:
     console.setFormatter(LOG_FORMAT)
     log.addHandler(console)
     log.setLevel(logging.INFO)
+    gc.set_threshold(200_000)  # imports and data make millions of objects, and hardly any garbage
+    atexit.register(gc.freeze)  # nor is there any point in sweeping them on the way out
     threading.excepthook = _report_thread_error
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

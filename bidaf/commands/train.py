@@ -21,8 +21,8 @@ def run(values: Values) -> Path:
     from bidaf.training.loop import Trainer
 
     with RunLog() as run_log:
-        job = plan_job(values)
-        trainer = Trainer(job)
+        trainer = Trainer(plan_job(values))
+        job = trainer.job
         folder = job.resumed_folder
         if folder is None or not _is_called(folder, wishes.name):
             folder = new_folder(wishes, "train")

@@ -78,7 +78,7 @@ def _running_total(counts: np.ndarray) -> np.ndarray:
 def _english() -> Any:
     import spacy
 
-    english = spacy.blank("en")
+    english: Any = spacy.blank("en")
     english.vocab.lex_attr_getters = {}  # shapes and stop words, which would be worked out for every new word
     return english.tokenizer
 

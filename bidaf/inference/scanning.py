@@ -52,8 +52,7 @@ class Scanner:
 
     @torch.inference_mode()
     def encode(self, batch: Batch) -> Encoding:
-        with self.hardware.autocast():
-            return self.model.network.encoder(batch)
+        return self.model.network.encode(batch, self.hardware)
 
     @torch.inference_mode()
     def table(self, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -72,8 +72,8 @@ class BiDAF(Encoder):
         mask = batch.passage_mask
         passage, question = self.embed(batch)
         matches = word_matches(batch)  # (3, windows, passage slots, question slots)
-        passage = self._in_context(passage, matches.amax(3), mask)
-        question = self._in_context(question, matches.amax(2), batch.question_mask)
+        passage = self._in_context(passage, matches.sum(3), mask)
+        question = self._in_context(question, matches.sum(2), batch.question_mask)
 
         prior = (matches * self.match_prior[:, None, None, None]).sum(0)
         flow, to_question, to_passage = self.attention_flow(passage, question, batch, prior)
@@ -86,8 +86,8 @@ class BiDAF(Encoder):
         pooled = self.verifier(question, end_states, to_passage, batch)
         return Encoding(_with_slot_zero(states, pooled), _with_slot_zero(end_states, pooled), pooled, to_question)
 
-    def _in_context(self, words: Tensor, matched: Tensor, mask: Tensor) -> Tensor:
-        flags = self.match_embedding(matched.permute(1, 2, 0))
+    def _in_context(self, words: Tensor, match_counts: Tensor, mask: Tensor) -> Tensor:
+        flags = self.match_embedding(match_counts.clamp(max=1).permute(1, 2, 0))
         words = self.embedding_norm(words.to(flags.dtype) + flags)
         return self.contextual_norm(self.contextual(self.dropout(words), mask))
 

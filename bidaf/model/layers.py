@@ -64,5 +64,5 @@ class _Mirror(torch.autograd.Function):
         return steps.flatten(0, 1).index_select(0, order).view(steps.shape)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _Mirror.apply(gradient, context.order), None

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from torch import nn
 
 from bidaf.errors import BidafError
+from bidaf.features.batches import Batch
 from bidaf.features.tokens import Tokenizer
 from bidaf.features.windows import check_room
 from bidaf.features.words import WordTokenizer
+from bidaf.hardware import Hardware
 from bidaf.model.bidaf import BiDAF
 from bidaf.model.classic import ClassicBiDAF
-from bidaf.model.encoder import Encoder
+from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.output import OUTPUT_LAYERS
 from bidaf.settings import ModelSettings
 
@@ -27,6 +29,12 @@ class Network(nn.Module):
         check_room(settings, tokenizer.marks)
         self.encoder = _encoder(settings, tokenizer)
         self.output = OUTPUT_LAYERS[settings.output](self.encoder.width)
+
+    def encode(self, batch: Batch, hardware: Hardware) -> Encoding:
+        """Only the encoder runs at reduced precision, because close scores decide the answer."""
+        with hardware.autocast():
+            start_states, end_states, pooled, attention = self.encoder(batch)
+        return Encoding(start_states.float(), end_states.float(), pooled.float(), attention)
 
 
 def check_encoder(settings: ModelSettings) -> None:

@@ -1,7 +1,4 @@
-"""Output layers: from an encoder's states to a loss, and to a score for every span.
-
-They work in float32 whatever the encoder's precision, because close scores decide the answer.
-"""
+"""Output layers: from an encoder's states to a loss, and to a score for every span."""
 
 import torch
 from torch import Tensor, nn
@@ -33,17 +30,17 @@ class IndependentOutput(nn.Module):
         """(windows, start slot, length - 1) for the spans, legal or not, and (windows,) for no answer."""
         windows, slots = batch.passage.shape
         slot = torch.arange(slots, device=batch.passage.device)
-        end_logits = self.end_logits(encoding, batch, slot.expand(windows, -1)).expand(-1, slots, -1)
-        end_slots = (slot[:, None] + slot[:longest]).clamp(max=slots - 1)
-        scores = self.start_logits(encoding, batch)[..., None] + end_logits.gather(2, end_slots.expand(windows, -1, -1))
+        end_slots = (slot[:, None] + slot[:longest]).clamp(max=slots - 1).expand(windows, -1, -1)
+        end_logits = self.end_logits(encoding, batch, slot[None]).expand(-1, slots, -1)
+        scores = self.start_logits(encoding, batch)[..., None] + end_logits.gather(2, end_slots)
         return scores, scores[:, 0, 0]
 
     def start_logits(self, encoding: Encoding, batch: Batch) -> Tensor:
-        return masked(self.start(encoding.start_states.float())[..., 0], batch.passage_mask)
+        return masked(self.start(encoding.start_states)[..., 0], batch.passage_mask)
 
     def end_logits(self, encoding: Encoding, batch: Batch, starts: Tensor) -> Tensor:
-        """(windows, starts, end slots). Here the starts make no difference, so one row serves them all."""
-        return masked(self.end(encoding.end_states.float())[..., 0], batch.passage_mask)[:, None]
+        """(windows, starts, end slots) for `starts` of (windows or 1, starts). Here one row serves them all."""
+        return masked(self.end(encoding.end_states)[..., 0], batch.passage_mask)[:, None]
 
 
 class ConditionalOutput(IndependentOutput):
@@ -57,13 +54,14 @@ class ConditionalOutput(IndependentOutput):
 
     def end_logits(self, encoding: Encoding, batch: Batch, starts: Tensor) -> Tensor:
         """log P(end | start). An answer ends at or after its start; "no answer" ends where it starts."""
-        window = torch.arange(len(starts), device=starts.device)[:, None]
-        queries = self.start_query(encoding.start_states[window, starts].float())
-        affinity = queries @ self.end_key(encoding.end_states.float()).mT / _PAIR_WIDTH**0.5
-        distance = torch.arange(affinity.shape[2], device=starts.device) - starts[..., None]
-        logits = super().end_logits(encoding, batch, starts) + affinity
-        logits = logits + embedding(distance.clamp(0, _LENGTHS - 1), self.length_bias[:, None])[..., 0]
-        return masked(logits, torch.where(starts[..., None] == 0, distance == 0, distance >= 0)).log_softmax(2)
+        distance = torch.arange(batch.passage.shape[1], device=starts.device) - starts[..., None]
+        legal = torch.where(starts[..., None] == 0, distance == 0, distance >= 0)
+        length_bias = embedding(distance.clamp(0, _LENGTHS - 1), self.length_bias[:, None])[..., 0]
+        logits = super().end_logits(encoding, batch, starts) + masked(length_bias, legal)
+
+        window = torch.arange(len(logits), device=starts.device)[:, None]
+        queries = self.start_query(encoding.start_states[window, starts]) / _PAIR_WIDTH**0.5
+        return logits.baddbmm(queries, self.end_key(encoding.end_states).mT).log_softmax(2)
 
 
 OUTPUT_LAYERS = {"independent": IndependentOutput, "conditional": ConditionalOutput}

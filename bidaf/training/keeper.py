@@ -30,7 +30,7 @@ class Keeper:
         name = self._settings.metric_name
         entry = (seen, scores)
         self.ranking = sorted([*self.ranking, entry], key=lambda each: each[1][name] * (1 if name == "NLL" else -1))
-        records = {"run": self._record, "examples_seen": seen, "scores": scores}
+        records: dict[str, Any] = {"run": self._record, "examples_seen": seen, "scores": scores}
         if self.ranking[0] is entry:
             save_model(self._folder / BEST, model, **records)
             log.info(f"New best checkpoint at step {seen}")

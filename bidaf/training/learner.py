@@ -48,8 +48,8 @@ class Learner:
     def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> dict[str, float]:
         """Makes update number `step`, and returns its figures for TensorBoard."""
         torch.manual_seed(np.random.default_rng([self._settings.seed, step]).integers(2**63))
-        parts = list(enumerate(self._split(windows)))
-        shards: list[Shard] = list(in_lanes(lambda part: self._shard(*part, len(windows), step), parts))
+        parts = self._split(windows)
+        shards: list[Shard] = list(in_lanes(lambda n: self._shard(n, parts[n], len(windows), step), range(len(parts))))
         gradients = [sum(parts[1:], parts[0]) for parts in zip(*(shard.gradients for shard in shards), strict=True)]
         loss = float(sum(shard.loss for shard in shards))
         if not (loss < _DIVERGED_LOSS and torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite()):
@@ -71,8 +71,7 @@ class Learner:
         if self.lane_count > 1:
             dropout_generator.set(torch.Generator().manual_seed(int(random.integers(2**63))))
         batch = shuffle_tokens(self._batcher(windows), settings.shuffle_examples, settings.shuffle_tokens, random)
-        with self._hardware.autocast():
-            encoding = self.network.encoder(batch)
+        encoding = self.network.encode(batch, self._hardware)
         loss = self.network.output.loss(encoding, batch).sum() / batch_size
         return Shard(loss.detach(), torch.autograd.grad(loss, self.updater.weights, materialize_grads=True))
 

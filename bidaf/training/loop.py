@@ -5,7 +5,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from bidaf import metrics
 from bidaf.checkpoint import BEST, LAST
 from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
-from bidaf.hardware import Hardware, lanes
+from bidaf.hardware import Hardware, LaneMap, lanes
 from bidaf.inference import Reader
 from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 
 class Trainer:
     def __init__(self, job: Job) -> None:
-        self.job, self.model = job, job.model
+        self.job = replace(job, train=[])  # once they are windows, the examples only take up memory
+        self.model = job.model
         self.settings = settings = build(TrainingSettings, job.values)
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
@@ -70,23 +71,28 @@ class Trainer:
         self._report(folder)
 
     def _learn(self, stop: list[int]) -> None:
-        settings = self.settings
-        with lanes(self.learner.lane_count) as in_lanes:
-            for windows in self._batches():
-                began = time.perf_counter()
-                figures = self.learner.learn(windows, self.step, in_lanes)
-                self.step, self.seen = self.step + 1, self.seen + len(windows)
-                figures["train/examples_per_second"] = len(windows) / (time.perf_counter() - began)
-                self.board.show_scalars(figures, self.seen)
-                self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
-                self.bar.update(len(windows))
-                due = self.seen % settings.eval_steps < len(windows) or self.step == self.total_steps
-                if due or stop:
-                    self._checkpoint(evaluate=due)
-                if stop:
-                    return
+        batches = self._batches()
+        while self.step < self.total_steps and not stop:
+            # The lanes close before an evaluation, whose own lanes then reuse their memory.
+            with lanes(self.learner.lane_count) as in_lanes:
+                due = False
+                while not (due or stop):
+                    due = self._update(next(batches), in_lanes)
+            self._checkpoint(evaluate=due)
+        batches.close()
 
-    def _batches(self) -> Iterator[Windows]:
+    def _update(self, windows: Windows, in_lanes: LaneMap) -> bool:
+        """Learns from one batch, and says whether an evaluation is due."""
+        began = time.perf_counter()
+        figures = self.learner.learn(windows, self.step, in_lanes)
+        self.step, self.seen = self.step + 1, self.seen + len(windows)
+        figures["train/examples_per_second"] = len(windows) / (time.perf_counter() - began)
+        self.board.show_scalars(figures, self.seen)
+        self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
+        self.bar.update(len(windows))
+        return self.seen % self.settings.eval_steps < len(windows) or self.step == self.total_steps
+
+    def _batches(self) -> Generator[Windows]:
         """From the current step to the last, with a progress bar an epoch."""
         while self.step < self.total_steps:
             epoch, done = divmod(self.step, self.steps_an_epoch)

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+import torch
+
+from bidaf.checkpoint import Decoding, Model
+from bidaf.commands import main
+from bidaf.data import Example, Gold, Label
+from bidaf.features.vectors import WordVectors
+from bidaf.features.words import WordTokenizer
+from bidaf.hardware import Hardware
+from bidaf.inference.scanning import Scanner
+from bidaf.model.network import Network
+from bidaf.settings import ModelSettings
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "setup" / "sample"
+TINY = ["--config", "sample", "--hidden_size", 8, "--num_epochs", 1, "--num_visuals", 0]
+WORDS = WordTokenizer(WordVectors.none())
+
+
+def bidaf(*arguments, status=0):
+    assert main([str(argument) for argument in arguments]) == status
+
+
+def write(name, content):
+    path = Path(name)
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def squad(context, *questions):
+    return {"data": [{"title": "t", "paragraphs": [{"context": context, "qas": list(questions)}]}]}
+
+
+def asked(question="Who?", answer=None, start=None, **more):
+    answers = [] if answer is None else [{"text": answer, "answer_start": start}]
+    return {"question": question, "answers": answers, **more}
+
+
+def answerable(context, answer, question="Who?", **more):
+    golds = (Gold(answer, context.index(answer)),)
+    return Example(question=question, context=context, label=Label.ANSWERABLE, answers=golds, **more)
+
+
+def untrained(abstain=True, max_ans_len=30, tokenizer=WORDS, seed=0, **settings):
+    """A float32 scanner with random weights."""
+    torch.manual_seed(seed)
+    settings = ModelSettings(**{"hidden_size": 8} | settings)
+    network = Network(settings, tokenizer).eval()
+    model = Model(settings, tokenizer, network, Decoding(abstain, 0.0, max_ans_len))
+    return Scanner(model, Hardware(torch.device("cpu"), torch.float32, network.encoder.recurrent))
+
+
+def random_text(random, words):
+    pieces = ["Mira", "kiln", "isn't", "1911-1913", "(no.", "4.2)", "''so''", "é", "漢字", "😀", "a,b", "x" * 130, "."]
+    blanks = [" ", " ", " ", "  ", "\r\n", "\t", "\u00a0", "\u2028"]
+    return "".join(random.choice(blanks) + random.choice(pieces) for _ in range(words))[random.randint(0, 1) :]
+
+
+def weights_of(path):
+    return torch.load(path, weights_only=True)["weights"]
+
+
+def same_weights(first, second):
+    first, second = weights_of(first), weights_of(second)
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)

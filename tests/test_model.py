@@ -1,0 +1,124 @@
+import itertools
+import math
+import random
+
+import pytest
+import torch
+from helpers import answerable, random_text, untrained
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from bidaf import Reader
+from bidaf.data import Example
+from bidaf.hardware import lanes
+from bidaf.inference.scanning import ScanOptions
+from bidaf.model.layers import BiLSTM
+from bidaf.training.optimizers import Muon
+
+ENCODERS_AND_OUTPUTS = list(itertools.product(["bidaf", "classic"], ["independent", "conditional"]))
+PASSAGE = answerable("Mira owns a big red kiln in Dunholm", "red kiln")
+
+
+def scores_of(scanner, example):
+    _, windows, batcher = scanner.prepare([example])
+    batch = batcher(windows)
+    return batch, *(part[0] for part in scanner.table(batch))
+
+
+def test_the_bilstm_equals_torchs_packed_one_in_values_and_gradients():
+    torch.manual_seed(0)
+    ours, packed = BiLSTM(5, 4), torch.nn.LSTM(5, 4, batch_first=True, bidirectional=True)
+    leftward = {f"{name}_reverse": weight for name, weight in ours.leftward.state_dict().items()}
+    packed.load_state_dict(ours.rightward.state_dict() | leftward)
+    states, lengths = torch.randn(3, 7, 5, requires_grad=True), torch.tensor([7, 1, 4])
+    mask = torch.arange(7) < lengths[:, None]
+    expected = pad_packed_sequence(packed(pack_padded_sequence(states, lengths, True, False))[0], True)[0]
+    actual = ours(states, mask) * mask[..., None]
+    torch.testing.assert_close(actual, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(each.square().sum(), states) for each in (actual, expected)))
+
+
+@pytest.mark.parametrize(("encoder", "output"), ENCODERS_AND_OUTPUTS)
+def test_batch_mates_do_not_matter(encoder, output):
+    draw, reader = random.Random(0), Reader(untrained(encoder=encoder, output=output))
+    pairs = [("Who?", "Al is up."), ("Who", "Al"), ("", "Al is up."), ("Who? " * 200, "x" * 30 + " word" * 500)]
+    pairs += [(random_text(draw, draw.randint(1, 9)), random_text(draw, draw.randint(1, 60))) for _ in range(8)]
+    alone = [reader.answer(*pair).score for pair in pairs]
+    for batch_size in (3, 32):
+        assert [answer.score for answer in reader.answer_many(pairs, batch_size)] == pytest.approx(alone, abs=1e-4)
+
+
+@pytest.mark.parametrize("output", ["independent", "conditional"])
+def test_the_odds_between_two_ends_change_with_the_start_only_when_conditional(output):
+    scanner = untrained(output=output)
+    if output == "conditional":
+        torch.nn.init.zeros_(scanner.model.network.output.length_bias)  # so that the start's state must do it
+    _, table, _ = scores_of(scanner, PASSAGE)
+    log_odds = [float(table[start, 6 - start] - table[start, 8 - start]) for start in (2, 5)]
+    assert (abs(log_odds[0] - log_odds[1]) > 1e-3) == (output == "conditional")
+
+
+def test_the_conditional_table_is_the_joint_probability_that_training_maximises():
+    batch, table, loss = scores_of(untrained(output="conditional"), PASSAGE)
+    everything = torch.logaddexp(table.logsumexp((0, 1)), torch.tensor(0.0))  # no answer scores zero
+    start, end = int(batch.start), int(batch.end)
+    assert float(everything - table[start, end - start]) == pytest.approx(float(loss), abs=1e-4)
+
+
+@pytest.mark.parametrize("output", ["independent", "conditional"])
+def test_the_decoder_finds_what_trying_every_span_of_every_window_finds(output):
+    draw = random.Random(1)
+    scanner = untrained(output=output, max_ans_len=4, window=16, overlap=4, ques_limit=3)
+    layer = scanner.model.network.output
+    for _ in range(10):
+        example = Example(question="Who?", context=random_text(draw, draw.randint(1, 25)))
+        corpus, windows, batcher = scanner.prepare([example])
+        batch, tokens = batcher(windows), corpus.tokens
+        with torch.inference_mode():
+            encoding = scanner.encode(batch)
+            starts = layer.start_logits(encoding, batch)
+            ends = [layer.end_logits(encoding, batch, torch.tensor([[slot]]))[:, 0] for slot in range(starts.shape[1])]
+        best = {}
+        for row, (first, length) in enumerate(zip(windows.first - 1, windows.length, strict=True)):
+            for start, end in itertools.combinations_with_replacement(range(1, length + 1), 2):
+                if end - start < 4 and not tokens.inside_word[[first + start, first + end + 1]].any():
+                    score = starts[row, start] + ends[start][row, end] - starts[row, 0] - ends[0][row, 0]
+                    span = (tokens.starts[first + start], tokens.ends[first + end])
+                    best[span] = max(best.get(span, -math.inf), float(score))
+        found = scanner.scan([example], ScanOptions(k=5))[0].spans
+        assert [span.score for span in found] == pytest.approx(sorted(best.values(), reverse=True)[:5], abs=1e-4)
+        assert [span.score for span in found] == pytest.approx([best[span.start, span.end] for span in found], abs=1e-4)
+
+
+def test_the_classic_baseline_has_the_kits_size():
+    scanner = untrained(encoder="classic", output="independent", hidden_size=100, char_cnn=False)
+    sizes = {name: weight.numel() for name, weight in scanner.model.network.named_parameters()}
+    body = sum(
+        size for name, size in sizes.items() if not any(part in name for part in ("learnt", "project", "no_answer"))
+    )
+    redundant_biases = 3  # the kit has one in the similarity and a second in each output
+    assert body + 300 * 100 + redundant_biases == 1_439_405
+
+
+def test_muon_agrees_with_torchs():
+    torch.manual_seed(0)
+    ours = [torch.randn(shape, requires_grad=True) for shape in ((24, 8), (24, 8), (8, 16))]
+    theirs, before = ([matrix.detach().clone() for matrix in ours] for _ in range(2))
+    optimizers = [
+        Muon(ours, 0.01, 0.1, torch.float32),
+        torch.optim.Muon(theirs, 0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        for mine, other in zip(ours, theirs, strict=True):
+            mine.grad = torch.randn_like(mine)
+            other.grad = mine.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for mine, other, start in zip(ours, theirs, before, strict=True):
+        assert (mine - other).norm() < 0.05 * (other - start).norm()
+
+
+def test_lanes_keep_order_and_leave_the_thread_count_alone():
+    threads = torch.get_num_threads()
+    with lanes(min(2, threads)) as in_lanes:
+        assert list(in_lanes(lambda number: number * 2, range(5))) == [0, 2, 4, 6, 8]
+    assert torch.get_num_threads() == threads

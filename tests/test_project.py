@@ -1,0 +1,32 @@
+import ast
+import re
+import subprocess
+import sys
+import zipfile
+
+from hatchling.builders.wheel import WheelBuilder
+from helpers import ROOT
+
+# Each part may import only those before it.
+LAYERS = [
+    *("errors", "progress", "files", "settings", "runs", "data", "metrics", "features", "preparation"),
+    *("hardware", "model", "checkpoint", "inference", "augment", "training", "commands", "__init__", "__main__"),
+]
+
+
+def test_each_part_imports_only_parts_before_it():
+    for path in (ROOT / "bidaf").rglob("*.py"):
+        part = path.relative_to(ROOT / "bidaf").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for imported in re.findall(r"(?:^| )bidaf\.(\w+)", " ".join(prefix + name.name for name in node.names)):
+                    assert LAYERS.index(imported) <= LAYERS.index(part), f"{path} imports {imported}"
+
+
+def test_the_wheel_holds_only_the_package_and_finds_its_set_ups(tmp_path):
+    with zipfile.ZipFile(next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))) as wheel:
+        assert {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name} == {"bidaf"}
+        wheel.extractall(tmp_path)
+    subprocess.run([sys.executable, "-m", "bidaf", "setup", "--config", "sample"], check=True)
+    assert str(tmp_path / "bidaf/setups/sample/train.json") in (tmp_path / "data/bidaf-setup.json").read_text()

@@ -1,0 +1,165 @@
+import gzip
+import json
+import random
+
+import pytest
+from helpers import asked, random_text, squad, write
+
+from bidaf import BidafError, files
+from bidaf.data import Example, Gold, Label, read_examples, splits
+from bidaf.data.alignment import align
+
+CONTEXT = "Zoë owns a kiln; it is “new”."
+ROW = {"id": "a", "title": "t", "context": CONTEXT, "question": "Who?"}
+NESTED = json.dumps(squad(CONTEXT, asked("Who?", "Zoë", 0, id="a")), ensure_ascii=False)
+TABLE = f'id,title,context,question,answer,answer_start\r\na,t,"{CONTEXT}",Who?,Zoë,0\r\n'
+MRQA = {
+    "qid": "a",
+    "question": "Who?",
+    "answers": ["Zoë"],
+    "detected_answers": [{"text": "Zoë", "char_spans": [[0, 2]]}],
+}
+SPELLINGS = {
+    "nested": NESTED,
+    "gzip": gzip.compress(NESTED.encode()),
+    "bom": NESTED.encode("utf-8-sig"),
+    "utf-16": NESTED.encode("utf-16"),
+    "rows": [ROW | {"answers": {"text": ["Zoë"], "answer_start": [0]}}],
+    "offset as text": [ROW | {"answers": [{"text": "Zoë", "answer_start": "0"}]}],
+    "mrqa": '{"header": {}}\n' + json.dumps({"title": "t", "context": CONTEXT, "qas": [MRQA]}) + "\n\n",
+    "csv": TABLE,
+    "csv from Windows": TABLE.encode("cp1252"),
+    "semicolons, a title and empty rows": "My questions;;\r\n\r\n" + TABLE.replace(",", ";") + ";;;;;\r\n",
+    "tabs and capitals": TABLE.replace(",", "\t").replace("question", " Question"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_example(spelling):
+    assert read_examples([write("set", SPELLINGS[spelling])]) == [
+        Example(
+            id="a",
+            question="Who?",
+            context=CONTEXT,
+            label=Label.ANSWERABLE,
+            answers=(Gold("Zoë", 0),),
+            article="t",
+            dataset="set",
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no questions"),
+        ('{"data": [', "line 1"),
+        ({"items": []}, "missing 'data'"),
+        ([{"question": "Who?"}], "missing the key 'context'"),
+        (squad(None, asked()), "None for 'context'"),
+        (squad("x", asked("Who?", "x", "soon", id="q7")), "q7.*not a number"),
+        (squad("x", asked(is_impossible="maybe")), "is_impossible"),
+        ("just some prose", "question and context"),
+        ("question,context\nWho?,one, two\n", "line 2 has more cells"),
+        ('question,context\nWho?,"never closed\nWhy?,x\n', "unclosed quote"),
+        (gzip.compress(NESTED.encode())[:-9], "cut off"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(content, cause):
+    with pytest.raises(BidafError, match=f"bad.json.*{cause}"):
+        read_examples([write("bad.json", content)])
+
+
+def test_input_past_the_limits_is_refused(monkeypatch):
+    with pytest.raises(BidafError, match="limit is 10,000,000"):
+        Example(question="Who?", context="x" * 10_000_001)
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 1000)
+    with pytest.raises(BidafError, match="more than"):
+        read_examples([write("big.gz", gzip.compress(b" " * 2000))])
+
+
+@pytest.mark.parametrize(
+    ("questions", "labels"),
+    [
+        ([asked("A?", "x", 0), asked("B?")], "ANSWERABLE UNANSWERABLE"),
+        ([asked("A?"), asked("B?")], "UNLABELLED UNLABELLED"),
+        ([asked("A?", is_impossible=True), asked("B?", is_impossible=False)], "UNANSWERABLE UNLABELLED"),
+        ([asked("A?", "x", 0, is_impossible=True)], "UNANSWERABLE"),
+        ([asked("A?", "x", 0), {"question": "B?"}, asked("C?", " ", 0)], "ANSWERABLE BLANK BLANK"),
+    ],
+)
+def test_labels(questions, labels):
+    examples = read_examples([write("set.json", squad("x", *questions))])
+    assert [example.label.name for example in examples] == labels.split()
+
+
+def test_a_flag_settles_blank_cells():
+    path = write("set.csv", "question,context,answer\nA?,x y,x\nB?,x y,\n")
+    with pytest.raises(BidafError, match="--blank_answers"):
+        splits.require_settled(read_examples([path]))
+    assert read_examples([path], "unanswerable")[1].label is Label.UNANSWERABLE
+    assert read_examples([path], "unlabelled")[1].label is Label.UNLABELLED
+
+
+@pytest.mark.parametrize(
+    ("context", "text", "start", "expected"),
+    [
+        ("Mira owns a kiln.", "mira", 0, ("Mira", 0)),
+        (" Mira owns a kiln.", "Mira", 1, ("Mira", 1)),
+        ("Shift log\r\nOdile signed.", "Odile", 10, ("Odile", 11)),
+        ("Tea is hot.", "cold", 40, ("cold", None)),
+        ("It ran 1911–1913.", "1911", 7, ("1911", 7)),
+        ("a cat, a dog, a cat", " cat ", 14, ("cat", 16)),
+        ("concatenate the cat", "cat", None, ("cat", 16)),
+        ("one\r\ntwo", "one\ntwo", 0, ("one\r\ntwo", 0)),
+        ("cat and cat", "cat", -3, ("cat", 0)),
+    ],
+)
+def test_alignment(context, text, start, expected):
+    assert align(context, text, start) == expected
+
+
+def test_any_offset_is_repaired_to_the_text():
+    draw = random.Random(0)
+    for _ in range(200):
+        context = random_text(draw, 12)
+        start = draw.randrange(len(context))
+        if text := context[start : start + draw.randint(1, 20)].strip():
+            gold = align(context, text, start + draw.randint(-9, 9))
+            assert context[gold.start :].startswith(gold.text)
+            assert gold.text.lower().split() == text.lower().split()
+
+
+def test_repairs_are_counted_and_misses_named(caplog):
+    questions = [asked("A?", "tea", 0, id="moved"), asked("B?", "cold", 40, id="lost"), asked("C?", "hot", 7)]
+    examples = read_examples([write("set.json", squad("Tea is hot.", *questions))])
+    splits.report("train", examples)
+    assert "1 repaired, 1 unplaced" in caplog.text
+    assert "lost" in caplog.text
+    assert (examples[1].label, examples[1].span) == (Label.ANSWERABLE, None)
+
+
+def test_ids_are_unique_and_stable():
+    questions = [asked(id="a"), asked(id="a"), asked(id="a-2"), asked(), asked(), asked(id=0)]
+    path = write("set.json", squad("x", *questions))
+    ids = [example.id for example in read_examples([path])]
+    assert (ids[:3], ids[5], len(set(ids))) == (["a", "a-3", "a-2"], "0", 6)
+    assert [example.id for example in read_examples([path, path])][:6] == ids
+
+
+def test_held_out_data_shares_no_article():
+    examples = [Example(question="?", context=f"passage {n}", article=f"article {n // 3}") for n in range(60)]
+    train, dev = splits.hold_out(examples)
+    assert (len(train), len(dev)) == (54, 6)
+    assert not {example.article for example in train} & {example.article for example in dev}
+
+
+@pytest.mark.parametrize(
+    "name", ["cdqa_annotator.json", "haystack_export.json", "huggingface_rows.json", "mrqa_squad.jsonl"]
+)
+def test_files_from_real_tools(shared, name):
+    examples = read_examples([shared / "formats" / name])
+    assert all(example.labelled for example in examples)
+    placed = [example for example in examples if example.span]
+    assert len(placed) > len(examples) / 3
+    assert all(example.context[slice(*example.span)] in {gold.text for gold in example.answers} for example in placed)

@@ -1,0 +1,183 @@
+import errno
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, SAMPLE, TINY, asked, bidaf, same_weights, squad, write
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugin_util import markdown_to_safe_html
+
+from bidaf import Reader
+from bidaf.checkpoint import load_model, read_checkpoint
+from bidaf.training.board import as_plain_text
+from bidaf.training.learner import Learner
+from bidaf.training.order import epoch_batches
+
+RUN = Path("save/train/a-01")
+LONGER = [*TINY, "--num_epochs", 4, "--eval_steps", 320, "--shuffle_examples", 0.5]
+
+
+def events(folder):
+    return EventAccumulator(str(folder), {"scalars": 0}).Reload()
+
+
+def test_a_run_learns_and_keeps_the_kits_files(run):
+    log = (run / "log.txt").read_text()
+    assert re.match(r"\[\d\d\.\d\d\.\d\d \d\d:\d\d:\d\d\] Args: \{\n    ", log)
+    results = re.findall(r"Dev NLL: \d\d\.\d\d, F1: ([\d.]+), EM: [\d.]+, AvNA: [\d.]+", log)
+    best = read_checkpoint(run / "best.pth.tar")
+    assert f"{best['scores']['F1']:.2f}" == max(results, key=float)
+    assert best["scores"]["F1"] > 75
+    assert best["decoding"]["threshold"] == best["scores"]["threshold"]
+    assert (len(results), len(list(run.glob("step_*.pth.tar")))) == (7, 5)
+
+
+def test_tensorboard_has_the_kits_tags_and_ours():
+    bidaf("train", "-n", "a", *TINY, "--num_visuals", 2)
+    board = events(RUN)
+    kit = {"train/NLL", "train/LR", "dev/NLL", "dev/F1", "dev/EM", "dev/AvNA"}
+    ours = {"train/examples_per_second", "dev/F1_answerable", "dev/F1_unanswerable", "dev/F1_no_threshold"}
+    assert kit | ours <= set(board.Tags()["scalars"])
+    assert [point.step for point in board.Scalars("train/NLL")] == list(range(32, 481, 32))
+    assert [point.step for point in board.Scalars("dev/F1")] == [480], "a short run is still evaluated"
+    assert board.Tags()["images"] == ["attention/1_of_2", "attention/2_of_2"]
+    assert "dev/2_of_2/text_summary" in board.Tags()["tensors"]
+    assert "_hparams_/session_start_info" in board.PluginTagToContent("hparams")
+
+
+def test_users_text_stays_text_in_tensorboard():
+    html = markdown_to_safe_html("- " + as_plain_text("<b>x</b> *y* ![i](i.png) `z`\n\n# title <a@b.c>"))
+    assert set(re.findall(r"<(\w+)", html)) == {"ul", "li"}
+
+
+@pytest.mark.parametrize("setup", ["baseline", "char", "conditional", "both", "shuffle"])
+def test_the_posters_set_ups_train(setup):
+    bidaf("setup", "--config", "sample")
+    bidaf("train", "-n", "a", "--config", f"squad/{setup}", "--hidden_size", 8, "--num_epochs", 0.3, "--num_visuals", 0)
+    used = read_checkpoint(RUN / "best.pth.tar")["run"]["settings"]
+    assert (used["encoder"], used["optimizer"], used["lr"]) == ("classic", "adadelta", 0.5)
+    assert used["char_cnn"] == (setup not in ("baseline", "conditional"))
+    assert (used["output"] == "conditional") == (setup not in ("baseline", "char"))
+    assert bool(used["shuffle_examples"]) == (setup == "shuffle")
+
+
+def test_an_epoch_holds_every_window_once_in_a_new_order():
+    lengths = np.random.default_rng(0).integers(1, 300, 1000)
+    first, second = (np.concatenate(epoch_batches(lengths, 16, 7, epoch)) for epoch in (0, 1))
+    assert sorted(first) == sorted(second) == list(range(1000))
+    assert first.tolist() != second.tolist()
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    home = tmp_path_factory.mktemp("unbroken")
+    train_in_subprocess(home, "-n", "a", *LONGER).communicate()
+    return home / RUN
+
+
+def train_in_subprocess(folder, *arguments):
+    command = [sys.executable, ROOT / "train.py", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda kind: kind.name)
+def test_a_stopped_run_resumes_to_the_same_weights(unbroken, kind):
+    with train_in_subprocess(".", "-n", "a", *LONGER) as process:
+        next(line for line in process.stdout if "Starting epoch 2" in line)
+        process.send_signal(kind)
+        output = process.stdout.read()
+    assert process.returncode == (-kind if kind == signal.SIGKILL else 128 + kind)
+    assert "Traceback" not in output
+    assert 0 < read_checkpoint(RUN / "last.pth.tar")["progress"]["step"] < 60
+
+    train_in_subprocess(".", "--load_path", RUN).communicate()
+    assert same_weights(RUN / "last.pth.tar", unbroken / "last.pth.tar")
+    assert same_weights(RUN / "best.pth.tar", unbroken / "best.pth.tar")
+    assert {path.name for path in RUN.glob("*.tar")} == {path.name for path in unbroken.glob("*.tar")}
+    assert [point.step for point in events(RUN).Scalars("train/NLL")] == list(range(32, 1921, 32))
+
+
+def test_a_finished_run_stays_finished_unless_given_more_epochs():
+    bidaf("train", "-n", "a", *TINY)
+    bidaf("train", "-n", "a", *TINY, "--load_path", RUN / "best.pth.tar", "--num_epochs", 0.5)
+    bidaf("train", "-n", "b", "--load_path", RUN, "--num_epochs", 2)
+    steps = [read_checkpoint(run / "last.pth.tar")["progress"]["step"] for run in sorted(RUN.parent.iterdir())]
+    assert steps == [15, 30]
+
+
+@pytest.mark.parametrize(
+    "change", [["--hidden_size", 12], ["--train_file", SAMPLE / "dev.json"], ["--batch_size", 4], ["--glove_file", "v"]]
+)
+def test_resuming_with_other_data_or_settings_is_refused(run, refused, change):
+    assert "--init_from" in refused("train", "--load_path", run, *change)
+
+
+def test_a_full_disk_stops_with_a_message_and_spares_the_checkpoints(monkeypatch, refused):
+    bidaf("train", "-n", "a", *TINY)
+    before = {path.name: path.read_bytes() for path in RUN.glob("*.tar")}
+
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in refused("train", "--load_path", RUN, "--num_epochs", 2)
+    assert {path.name: path.read_bytes() for path in [*RUN.glob("*.tar"), *RUN.glob(".*.part")]} == before
+
+
+def test_a_diverging_loss_stops_with_a_message_and_spares_the_checkpoints(monkeypatch, refused):
+    learn = Learner.learn
+
+    def blow_up(self, windows, step, in_lanes):
+        if step == 12:
+            self.network.output.start.weight.data.fill_(torch.inf)
+        return learn(self, windows, step, in_lanes)
+
+    monkeypatch.setattr(Learner, "learn", blow_up)
+    assert "diverged" in refused("train", "-n", "a", *LONGER)
+    for name in ("best.pth.tar", "last.pth.tar"):
+        assert all(weight.isfinite().all() for weight in load_model(RUN / name).network.parameters())
+
+
+def test_step_files_do_not_repeat_the_vectors():
+    write("v.txt", "".join(f"w{number} " + " ".join(["0.5"] * 50) + "\n" for number in range(20_000)))
+    bidaf("train", "-n", "a", *TINY, "--glove_file", "v.txt")
+    best, step = ((RUN / name).stat().st_size for name in ("best.pth.tar", "step_480.pth.tar"))
+    assert step < 500_000
+    assert 20_000 * 50 * 2 < best - step < 20_000 * 50 * 2.2
+
+
+def test_a_reader_trained_on_answerable_questions_only_never_abstains():
+    bidaf("train", "-n", "a", *TINY, "--use_squad_v2", "false")
+    assert Reader.load(RUN).answer("Why?", "Fog.")
+
+
+def test_the_longest_answer_follows_the_training_data():
+    passages = [" ".join(f"w{n}x{k}" for k in range(60)) for n in range(2)]
+    rows = [{"context": text} | asked("What?", " ".join(text.split()[:45]), 0) for text in passages]
+    bidaf("train", "-n", "a", "--train_file", write("t.json", rows), "--glove_file", "none", "--hidden_size", 8)
+    assert load_model(RUN).decoding.max_ans_len == 45
+
+
+def test_data_that_cannot_be_trained_on_leaves_no_run(refused):
+    assert "Run setup first" in refused("train", "-n", "a")
+    assert "usable label" in refused("train", "-n", "a", *TINY, "--train_file", SAMPLE / "test.json")
+    write("blank.json", squad("x", asked("A?", "x", 0), {"question": "B?"}))
+    assert "--blank_answers" in refused("train", "-n", "a", *TINY, "--train_file", "blank.json")
+    assert not Path("save").exists()
+
+
+def test_fine_tuning_keeps_the_threshold_on_few_questions_and_reports_before_and_after(run, caplog):
+    rows = json.loads((SAMPLE / "train.json").read_text())["data"][:8]
+    data = ["--train_file", write("few.json", rows), "--dev_file", SAMPLE / "dev.json", "--num_visuals", 0]
+    bidaf("train", "-n", "a", "--init_from", run, *data)
+    assert "80 dev questions are too few" in caplog.text
+    assert re.search(r"Before fine-tuning: F1 [\d.]+.*\n.*Best: F1 [\d.]+", caplog.text)
+    assert load_model(RUN / "last.pth.tar").decoding == load_model(run).decoding
+    assert not same_weights(RUN / "last.pth.tar", run / "best.pth.tar")
