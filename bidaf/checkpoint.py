@@ -1,7 +1,9 @@
 """The stored format: one `torch.save` dictionary of tensors, strings and numbers, read without running code."""
 
+import glob
 import io
 import pickle
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import torch
 
 from bidaf.errors import BidafError
 from bidaf.features.tokens import Tokenizer
+from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.features.words import WordTokenizer
 from bidaf.files import file_hash, write_atomically
 from bidaf.model.network import Network
@@ -19,6 +22,11 @@ FORMAT_VERSION = 1
 BEST = "best.pth.tar"
 LAST = "last.pth.tar"
 VOCABULARY = "vocabulary.pth.tar"
+SHORTEST_ANSWER_LIMIT = 30
+_TOKENIZERS: dict[str, Callable[[Any], Tokenizer]] = {
+    "words": WordTokenizer.from_state,
+    "wordpieces": WordpieceTokenizer.from_state,
+}
 
 
 @dataclass(frozen=True)
@@ -59,10 +67,18 @@ def save_model(path: Path, model: Model, *, vocabulary_hash: str | None = None, 
 def load_model(source: str | Path) -> Model:
     """From a checkpoint, or from a run folder's best one."""
     path = Path(source) / BEST if Path(source).is_dir() else Path(source)
-    contents = read_checkpoint(path)
+    if path.name == BEST and not path.exists() and path.with_name(LAST).exists():
+        raise BidafError(
+            f"{path.parent} stopped before its first evaluation. Resume it, or name {path.with_name(LAST)}."
+        )
+    return model_from(read_checkpoint(path), path)
+
+
+def model_from(contents: dict[str, Any], path: Path) -> Model:
     try:
         settings = build(ModelSettings, contents["settings"])
-        tokenizer = WordTokenizer.from_state(contents.get("tokenizer") or _vocabulary_beside(path, contents))
+        state = contents.get("tokenizer") or _vocabulary_beside(path, contents)
+        tokenizer = _TOKENIZERS[state["kind"]](state)
         with torch.random.fork_rng(devices=[]):  # the initial weights should not cost the caller its seed
             network = Network(settings, tokenizer)
         network.load_state_dict(contents["weights"])
@@ -73,7 +89,10 @@ def load_model(source: str | Path) -> Model:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise BidafError(f"There is no checkpoint at {path}.")
+        numbered = sorted(str(run) for run in path.parent.glob(f"{glob.escape(path.name)}-[0-9]*"))
+        raise BidafError(
+            f"There is no checkpoint at {path}." + "".join(f" Did you mean {run}?" for run in numbered[-1:])
+        )
     try:
         with path.open("rb") as file:
             contents = torch.load(file, map_location="cpu", weights_only=True)

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import math
 import os
 import shutil
 import uuid
@@ -18,6 +19,7 @@ from bidaf.errors import BidafError
 
 MAX_TEXT_BYTES = 1 << 30
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_GARBLED = 0.2
 
 
 @contextmanager
@@ -36,9 +38,13 @@ def read_text(path: Path) -> str:
         content = file.read(MAX_TEXT_BYTES + 1)
     if len(content) > MAX_TEXT_BYTES:
         raise BidafError(f"{path} holds more than {MAX_TEXT_BYTES >> 20} MiB of text; split it into several.")
-    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if text is None:
-        raise BidafError(f"{path} is not text in a known encoding; save it as UTF-8.")
+    # The first encoding that fits, not the likeliest: real UTF-8 with odd symbols can look more like cp1252.
+    fitting = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if text is None or (text.encoding == "cp1252" and text.chaos > _GARBLED):
+        raise BidafError(f"{path} is not text in a known encoding; save it as UTF-8 (a spreadsheet, as CSV UTF-8).")
     return str(text).removeprefix("\ufeff")
 
 

@@ -84,5 +84,6 @@ def _bfloat16_is_fast(device: torch.device, recurrent: bool) -> bool:
     if device.type == "cuda":
         # A small LSTM waits on kernel launches, not arithmetic, and cuDNN already uses TF32 for it.
         return not recurrent and torch.cuda.is_bf16_supported(including_emulation=False)
-    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
-    return device.type == "cpu" and native and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    return bool(torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -3,13 +3,13 @@
 import math
 import re
 import string
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from bidaf.data import Example, Label
-from bidaf.data.splits import folds
+from bidaf.data.splits import halves
 
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
@@ -59,8 +59,21 @@ def summarise(examples: Sequence[Example], marks: Sequence[Mark]) -> dict[str, f
     return scores | {"AvNA": _percent([m.answered_rightly for m in marks])}
 
 
-def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
-    return summarise(examples, [mark(example, predictions.get(example.id)) for example in examples])
+def by_dataset(examples: Sequence[Example], marks: Sequence[Mark], mix: Mapping[str, int]) -> dict[str, float]:
+    """Each data set's scores, if there are several, and their mean weighted by `mix`, the test set's sizes."""
+    parts = defaultdict(list)
+    for example, earned in zip(examples, marks, strict=True):
+        parts[example.dataset].append(earned)
+    if len(parts) < 2:
+        return {}
+    scores: dict[str, float] = {}
+    for name, part in sorted(parts.items()):
+        scores |= {f"{name}/{metric}": _percent([getattr(m, metric) for m in part]) for metric in ("exact", "f1")}
+        scores[f"{name}/total"] = len(part)
+    if mix and mix.keys() <= parts.keys():
+        for metric in ("exact", "f1"):
+            scores[f"weighted_{metric}"] = sum(scores[f"{n}/{metric}"] * mix[n] for n in mix) / sum(mix.values())
+    return scores
 
 
 def choice(example: Example, best_span: str | None, span_score: float) -> Choice:
@@ -93,7 +106,7 @@ def best_scores(choices: Sequence[Choice]) -> dict[str, float]:
 
 def cross_fitted_marks(examples: Sequence[Example], choices: Sequence[Choice]) -> list[Mark]:
     """Each half of the articles, marked at the threshold that is best for the other half."""
-    dealt = list(zip(choices, folds(examples, 2), strict=True))
+    dealt = list(zip(choices, halves(examples), strict=True))
     thresholds = [best_threshold([c for c, other in dealt if other != half]) for half in (0, 1)]
     return [c.at(thresholds[half]) for c, half in dealt]
 

@@ -5,13 +5,15 @@ rest in the cache by content, so a file edited in between is never stale.
 """
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bidaf.data import Example, Label, read_examples, splits
 from bidaf.data.downloads import download
+from bidaf.data.loading import data_files
 from bidaf.data.tables import json_values
 from bidaf.errors import BidafError
 from bidaf.features.cache import cached, unpack_words
@@ -21,7 +23,6 @@ from bidaf.features.words import WordTokenizer
 from bidaf.files import content_key, file_hash, read_text, write_json
 from bidaf.settings import (
     NO_VECTORS,
-    SPLITS,
     DataSettings,
     LabelSettings,
     Values,
@@ -61,29 +62,28 @@ class Sources:
     def data_dir(self) -> Path:
         return Path(self.data.data_dir)
 
-    def files(self, split: str) -> tuple[str, ...]:
-        return getattr(self.data, f"{split}_file")
+    def files(self, split: str) -> list[str]:
+        return [_existing(name, f"--{split}_file") for name in getattr(self.data, f"{split}_file")]
 
-    def read(self, split: str) -> list[Example]:
-        examples = read_examples(self.files(split), self.labels.blank_answers)
-        if not self.data.use_squad_v2:
-            kept = [example for example in examples if example.label is not Label.UNANSWERABLE]
-            log.info(f"{split}: --use_squad_v2 false leaves out {len(examples) - len(kept):,} questions")
-            examples = kept
-        if examples:
-            splits.report(split, examples)
-        return examples
+    def read(self, *wanted: str) -> dict[str, list[Example]]:
+        """The wanted splits, checked and reported."""
+        found = {split: read_examples(self.files(split), self.labels.blank_answers) for split in wanted}
+        if self.data.train_file and not self.data.dev_file and found.keys() & {"train", "dev"}:
+            whole = found.get("train") or read_examples(self.files("train"), self.labels.blank_answers)
+            train, dev = splits.hold_out(whole)
+            log.info(f"No --dev_file, so {len(dev):,} training questions are held out as dev.")
+            found = {split: {"train": train, "dev": dev}.get(split, found[split]) for split in wanted}
+        for split, examples in found.items():
+            if not self.data.use_squad_v2:
+                found[split] = [example for example in examples if example.label is not Label.UNANSWERABLE]
+                log.info(f"{split}: --use_squad_v2 false leaves out {len(examples) - len(found[split]):,} questions")
+            if found[split]:
+                splits.report(split, found[split])
+            if split != "train":
+                splits.warn_of_shared_passages(found.get("train", []), split, examples)
+        return found
 
-    def read_all(self) -> dict[str, list[Example]]:
-        examples = {split: self.read(split) for split in SPLITS}
-        if examples["train"] and not self.files("dev"):
-            examples["train"], examples["dev"] = splits.hold_out(examples["train"])
-            log.info(f"No --dev_file, so {len(examples['dev']):,} training questions are held out as dev.")
-        for split in ("dev", "test"):
-            splits.warn_of_shared_passages(examples["train"], split, examples[split])
-        return examples
-
-    def word_tokenizer(self, split_examples: Sequence[Sequence[Example]]) -> WordTokenizer:
+    def word_tokenizer(self, split_examples: Iterable[Sequence[Example]]) -> WordTokenizer:
         """With vectors for the data's words and the commonest others."""
         plain = WordTokenizer(WordVectors.none())
         corpora = [Corpus.build(examples, plain, self.data_dir) for examples in split_examples if examples]
@@ -91,7 +91,8 @@ class Sources:
         if (wanted.glove_file or "").lower() == NO_VECTORS:
             log.info("No pretrained vectors: word vectors will be learnt from the training data.")
             return plain
-        path = Path(wanted.glove_file or download(wanted.glove_url, self.data_dir))
+        given = wanted.glove_file and _existing(wanted.glove_file, "--glove_file")
+        path = Path(given or download(wanted.glove_url, self.data_dir))
         words = sorted({word for corpus in corpora for word in unpack_words(corpus.tokens.words)})
         arrays = cached(
             self.data_dir,
@@ -109,23 +110,28 @@ class Sources:
 
     def hashes(self) -> dict[str, list[str]]:
         """Of the files that training reads."""
-        return {split: [file_hash(Path(path)) for path in self.files(split)] for split in ("train", "dev")}
+        return {split: [file_hash(path) for path in data_files(self.files(split))] for split in ("train", "dev")}
 
-    def record(self, relative_to: Path | None = None) -> dict[str, Any]:
-        """These settings with paths that work from any folder; relative ones for files inside `relative_to`."""
-
-        def portable(name: str) -> str:
-            path = Path(name).resolve()
-            inside = relative_to is not None and path.is_relative_to(relative_to.resolve())
-            return str(path.relative_to(relative_to.resolve()) if relative_to and inside else path)
-
-        values = with_paths(flatten(self.data, self.labels, self.vectors), portable)
+    def record(self) -> dict[str, Any]:
+        """These settings, with paths that work from any folder."""
+        values = with_paths(flatten(self.data, self.labels, self.vectors), lambda name: str(Path(name).resolve()))
         return values | {"data_dir": str(self.data_dir.resolve())}
 
     def write_note(self) -> None:
-        record = self.record(relative_to=self.data_dir)
-        del record["data_dir"]
-        write_json(self.data_dir / _NOTE, record)
+        record = self.record()
+        data_dir, project = Path(record.pop("data_dir")), Path.cwd().resolve()
+        moves_together = project if data_dir.is_relative_to(project) else data_dir
+
+        def portable(name: str) -> str:
+            return os.path.relpath(name, data_dir) if Path(name).is_relative_to(moves_together) else name
+
+        write_json(data_dir / _NOTE, with_paths(record, portable))
+
+
+def _existing(name: str, flag: str) -> str:
+    if not Path(name).exists():
+        raise BidafError(f"There is no {name}. If it has moved, give its new place with {flag}, here or to setup.")
+    return name
 
 
 def _read_note(data_dir: Path) -> dict[str, Any]:
@@ -133,6 +139,6 @@ def _read_note(data_dir: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        return with_paths(dict(*json_values(read_text(path))), lambda name: str(data_dir / name))
+        return with_paths(dict(*json_values(read_text(path))), lambda name: str((data_dir / name).resolve()))
     except (ValueError, TypeError) as error:
         raise BidafError(f"{path} is damaged; run setup again.") from error

@@ -2,8 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -60,19 +59,17 @@ class RunLog(logging.Handler):
             with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
                 file.writelines(lines)
 
-    @contextmanager
-    def in_folder(self, folder: Path, arguments: Values) -> Iterator[None]:
-        """Takes the folder for this process alone, and opens its log with the settings, as the kit does."""
-        lock = FileLock(folder / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout as error:
-            raise BidafError(f"Another process is still running in {folder}.") from error
-        try:
-            opening = logging.makeLogRecord({"msg": f"Args: {json.dumps(arguments, indent=4, sort_keys=True)}"})
-            self._held.insert(0, self.format(opening) + "\n")
-            self._path = folder / "log.txt"
-            log.info(f"Saving to {folder}")
-            yield
-        finally:
-            lock.release()
+    def begin(self, folder: Path, arguments: Values) -> None:
+        """Opens the folder's log with the settings, as the kit does."""
+        opening = logging.makeLogRecord({"msg": f"Args: {json.dumps(arguments, indent=4, sort_keys=True)}"})
+        self._held.insert(0, self.format(opening) + "\n")
+        self._path = folder / "log.txt"
+        log.info(f"Saving to {folder}")
+
+
+def claim(folder: Path) -> AbstractContextManager[object]:
+    """Takes a run's folder for this process alone."""
+    try:
+        return FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise BidafError(f"Another process is still running in {folder}.") from error

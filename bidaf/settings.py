@@ -11,7 +11,9 @@ from bidaf.errors import BidafError
 
 Group = TypeVar("Group")
 Values = Mapping[str, Any]
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Names = Annotated[tuple[str, ...], _ONE_OR_MORE]
+Switch = Annotated[bool, "switch"]  # a flag that never takes a value
 
 SPLITS = ("train", "dev", "test")
 SPLIT_FILES = tuple(f"{split}_file" for split in SPLITS)
@@ -42,10 +44,11 @@ class LabelSettings:
 class DataSettings:
     """Data"""
 
-    train_file: Names = setting((), "training files, plain or gzipped")
+    train_file: Names = setting((), "training files, plain or gzipped, or folders of them")
     dev_file: Names = setting((), "validation files; without any, a tenth of the training data is held out")
     test_file: Names = setting((), "files to predict with `--split test`")
     data_dir: str = setting("data", "folder for downloads and the cache")
+    datasets_dir: str = setting("datasets", "where the RobustQA set-ups find indomain_train and the rest")
     use_squad_v2: bool = setting(True, "false leaves out the unanswerable questions")
 
 
@@ -76,7 +79,7 @@ class DownloadSettings:
 class ModelSettings:
     """Model"""
 
-    encoder: str = setting("bidaf", "`bidaf`, or `classic` for the course's network")
+    encoder: str = setting("bidaf", "`bidaf`, `classic`, `distilbert`, or a Hugging Face encoder's name or folder")
     output: Literal["conditional", "independent"] = setting(
         "conditional", "predict the end given the start, or each by itself"
     )
@@ -120,6 +123,24 @@ class TrainingSettings:
 
 
 @group
+class AdversarySettings:
+    """Domains and adversarial training"""
+
+    adversarial: bool = setting(False, "train against a discriminator that guesses each example's domain")
+    domains: Literal["datasets", "wikipedia", "clusters"] = setting(
+        "datasets", "one domain a data set, Wikipedia against the rest, or clusters of passages"
+    )
+    domain_groups: Names = setting((), "your own domains instead, as in `squad,nat_questions newsqa`")
+    domain_clusters: int = setting(4, "how many clusters to find", ge=2, le=256)
+    balance_domains: bool = setting(False, "draw every domain equally often, with replacement")
+    dis_lambda: float = setting(0.01, "weight of the reader's KL from uniform", ge=0)
+    anneal_steps: int = setting(0, "updates over which lambda rises from zero along a tanh", ge=0)
+    dis_clip: float | None = setting(None, "keep the discriminator's weights within this of zero", gt=0)
+    dis_lr: float | None = setting(None, "the discriminator's learning rate; by default the reader's", gt=0)
+    random_domain_labels: bool = setting(False, "a control: teach the discriminator random labels")
+
+
+@group
 class HardwareSettings:
     """Hardware"""
 
@@ -148,12 +169,53 @@ class StartSettings:
 class ReaderSettings:
     """Reader"""
 
-    load_path: Names = setting((), "a checkpoint, or a run folder for its best one")
+    load_path: Names = setting((), "a checkpoint, a run folder or a Hugging Face model; several make an ensemble")
     batch_size: int = setting(32, "windows read at once", ge=1)
 
 
+@group
+class AugmentSettings:
+    """Augmenting"""
+
+    method: Literal["eda", "questions", "refine"] = setting("eda", "edit passages, write questions, or move answers")
+    seed: int = setting(224, "seed for the edits", ge=0)
+
+
+@group
+class EdaSettings:
+    """For --method eda"""
+
+    operations: Annotated[tuple[Literal["synonym", "insert", "swap", "delete"], ...], _ONE_OR_MORE] = setting(
+        ("synonym", "insert", "swap", "delete"), "each copy is made by one of these, drawn at random", min_length=1
+    )
+    copies: int = setting(1, "edited copies of each question", ge=1, le=100)
+    edit_rate: float = setting(0.1, "edits for each word of the passage", gt=0, le=1)
+    most_edits: int = setting(10, "edits in a passage, at most", ge=1)
+    protect_answer: bool = setting(True, "false lets synonyms change the answer too")
+    wordnet: str | None = setting(None, "WordNet's folder or NLTK's wordnet.zip; by default, the usual places")
+
+
+@group
+class GenerationSettings:
+    """For --method questions"""
+
+    generator: str = setting("google/flan-t5-base", "a T5, by name or folder")
+    prompts: Literal["plain", "valhalla"] = setting(
+        "plain", "plain words, or those of the valhalla/t5-*-qa-qg-hl models"
+    )
+    chunk_sentences: int = setting(16, "sentences in a chunk; chunks overlap by half", ge=2)
+
+
+@group
+class RefinementSettings:
+    """For --method refine"""
+
+    sentence_encoder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "by name or folder; it is mean-pooled")
+
+
+AUGMENT_GROUPS = (AugmentSettings, EdaSettings, GenerationSettings, RefinementSettings, LabelSettings, HardwareSettings)
 SOURCE_GROUPS = (DataSettings, LabelSettings, VectorSettings)
-RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings)
+RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings, AdversarySettings)
 TRAIN_GROUPS = (RunSettings, StartSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, HardwareSettings)
 READER_GROUPS = (ReaderSettings, AnswerSettings, HardwareSettings)
 

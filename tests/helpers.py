@@ -1,11 +1,13 @@
 import json
+import re
 from pathlib import Path
 
 import torch
+import transformers
 
 from bidaf.checkpoint import Decoding, Model
 from bidaf.commands import main
-from bidaf.data import Example, Gold, Label
+from bidaf.data import Example, Gold, Label, read_examples
 from bidaf.features.vectors import WordVectors
 from bidaf.features.words import WordTokenizer
 from bidaf.hardware import Hardware
@@ -60,6 +62,21 @@ def random_text(random, words):
     return "".join(random.choice(blanks) + random.choice(pieces) for _ in range(words))[random.randint(0, 1) :]
 
 
+def tiny_bert(folder, model_type, auto_class, **sizes):
+    """Saves a small random model, with a tokeniser of its own family's kind that is trained on the sample corpus."""
+    texts = [text for example in read_examples([SAMPLE / "dev.json"]) for text in (example.context, example.question)]
+    family = {"roberta": "RobertaTokenizer", "t5": "T5Tokenizer"}.get(model_type, "BertTokenizer")
+    tokenizer = getattr(transformers, family)().train_new_from_iterator(texts, 400, show_progress=False)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16} | sizes
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        model_type, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, initializer_range=0.2, **sizes
+    )
+    getattr(transformers, auto_class).from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def weights_of(path):
     return torch.load(path, weights_only=True)["weights"]
 
@@ -67,3 +84,20 @@ def weights_of(path):
 def same_weights(first, second):
     first, second = weights_of(first), weights_of(second)
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+class FakeWriter:
+    """Stands in for a T5: it picks a sentence's first word, asks for it by name, and finds it again."""
+
+    def __init__(self, *_):
+        pass
+
+    def sizes(self, texts):
+        return [len(text.split()) for text in texts]
+
+    def replies(self, prompts, beams=1):
+        patterns = {r"^Context: (\w+)": "{}", r'answer is "(\w+)"': "Is it {}?", r"Is it (\w+)": "{}"}
+        return [
+            next(reply.format(found[1]) for pattern, reply in patterns.items() if (found := re.search(pattern, prompt)))
+            for prompt in prompts
+        ]

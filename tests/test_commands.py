@@ -23,7 +23,7 @@ def rows_of(path):
 def test_training_test_score_and_predict_agree(run, capsys):
     bidaf("test", "-n", "t", "--load_path", run, "--dev_file", SAMPLE / "dev.json", "--hidden_size", 100)
     folder = Path("save/test/t-01")
-    assert len(rows_of(folder / "dev_submission.csv")) == 81
+    assert [row[0] for row in rows_of(folder / "dev_submission.csv")] == ["Id", *(f"dev-{n:03d}" for n in range(1, 81))]
     capsys.readouterr()
     bidaf("score", "--gold", SAMPLE / "dev.json", "--predictions", folder / "dev_submission.csv", "--json")
     scored = json.loads(capsys.readouterr().out)["f1"]
@@ -41,13 +41,29 @@ def test_an_unlabelled_split_is_answered_but_not_scored(run, caplog):
     assert "F1" not in caplog.text
 
 
+def test_blank_answers_are_answered_but_not_scored(run, caplog):
+    bidaf(
+        "test", "-n", "t", "--load_path", run, "--dev_file", write("d.csv", "question,context,answer\nA?,x,x\nB?,x,\n")
+    )
+    assert len(rows_of("save/test/t-01/dev_submission.csv")) == 3
+    assert "(see --blank_answers), so it is not scored" in caplog.text
+
+
+def test_predict_keeps_the_order_of_its_input_and_names_empty_cells(run, caplog):
+    bidaf(
+        "predict", write("q.csv", "id,question,context\n9,A?,x\n10,,x\n1,C?,x\n"), "--load_path", run, "--out", "a.csv"
+    )
+    assert [row[0] for row in rows_of("a.csv")] == ["Id", "9", "10", "1"]
+    assert "is empty in 10" in caplog.text
+
+
 def test_predict_never_overwrites(run, refused):
     assert "already exists" in refused("predict", write("in.json", "x"), "--load_path", run, "--out", "in.json")
     assert Path("in.json").read_text() == "x"
 
 
 def test_check(capsys):
-    bidaf("check", SAMPLE / "dev.json", SAMPLE / "test.json", "--json")
+    bidaf("check", "--json", SAMPLE / "dev.json", SAMPLE / "test.json")
     found = json.loads(capsys.readouterr().out)
     assert [found[kind] for kind in ("questions", "unanswerable", "unlabelled", "unplaced")] == [120, 16, 40, 0]
     assert found["ids"]["unlabelled"][0] == "test-001"
@@ -70,7 +86,11 @@ def test_check(capsys):
         (["setup", "--para_limit", 400], "--window"),
         (["setup", "--dev_record_file", "x"], "--data_dir"),
         (["setup", "--train_file", "absent.json"], "absent.json"),
-        (["check", "."], "directory"),
+        (["check", "."], "no data files"),
+        (["setup", "--dev_file", "x", "--train_url", "y"], "--train_url"),
+        (["test", "-n", "a", "--sub_file", "scores.json"], ".csv"),
+        (["train", "-n", "a", *TINY, "--dis_lambda", 1], "--adversarial"),
+        (["train", "-n", "a", "--config", "robustqa/m3"], "reproduce robustqa --only m3"),
     ],
 )
 def test_a_mistake_ends_in_one_message(refused, arguments, cause):

@@ -9,8 +9,33 @@ from helpers import ROOT
 
 # Each part may import only those before it.
 LAYERS = [
-    *("errors", "progress", "files", "settings", "runs", "data", "metrics", "features", "preparation"),
-    *("hardware", "model", "checkpoint", "inference", "augment", "training", "commands", "__init__", "__main__"),
+    *(
+        "errors",
+        "progress",
+        "files",
+        "settings",
+        "setups",
+        "runs",
+        "data",
+        "metrics",
+        "intervals",
+        "hardware",
+        "hub",
+        "features",
+        "preparation",
+    ),
+    *(
+        "model",
+        "checkpoint",
+        "pretrained",
+        "inference",
+        "augment",
+        "training",
+        "experiments",
+        "commands",
+        "__init__",
+        "__main__",
+    ),
 ]
 
 
@@ -29,4 +54,4 @@ def test_the_wheel_holds_only_the_package_and_finds_its_set_ups(tmp_path):
         assert {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name} == {"bidaf"}
         wheel.extractall(tmp_path)
     subprocess.run([sys.executable, "-m", "bidaf", "setup", "--config", "sample"], check=True)
-    assert str(tmp_path / "bidaf/setups/sample/train.json") in (tmp_path / "data/bidaf-setup.json").read_text()
+    assert "../bidaf/bundled_setups/sample/train.json" in (tmp_path / "data/bidaf-setup.json").read_text()

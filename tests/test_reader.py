@@ -27,6 +27,12 @@ def test_blank_passages_get_no_answer_and_spare_the_rest(reader):
     assert reader.answer("", "").text == ""
 
 
+@pytest.mark.parametrize("pairs", [[{"question": "Who?", "context": "Al."}], ("Who?", "Al"), [("Who?", None)], [3]])
+def test_anything_but_pairs_of_strings_is_refused(reader, pairs):
+    with pytest.raises(BidafError, match=r"pairs|string"):
+        reader.answer_many(pairs)
+
+
 def test_a_one_word_passage_does_not_win_for_having_one_choice(reader):
     best = reader.top_answers("When was Fenwick founded?", ["Fog.", TOWN], k=1)[0]
     assert (best.text, best.passage) == ("1802", 1)

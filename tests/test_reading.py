@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 import random
 
 import pytest
@@ -59,6 +60,8 @@ def test_every_spelling_gives_the_same_example(spelling):
         (squad(None, asked()), "None for 'context'"),
         (squad("x", asked("Who?", "x", "soon", id="q7")), "q7.*not a number"),
         (squad("x", asked(is_impossible="maybe")), "is_impossible"),
+        ({"question": {"0": "Who?"}}, "records"),
+        ("question,context\nКто это сделал?,Это сделала она вчера\n".encode("cp1251"), "UTF-8"),
         ("just some prose", "question and context"),
         ("question,context\nWho?,one, two\n", "line 2 has more cells"),
         ('question,context\nWho?,"never closed\nWhy?,x\n', "unclosed quote"),
@@ -68,6 +71,20 @@ def test_every_spelling_gives_the_same_example(spelling):
 def test_a_bad_file_is_named_with_its_cause(content, cause):
     with pytest.raises(BidafError, match=f"bad.json.*{cause}"):
         read_examples([write("bad.json", content)])
+
+
+@pytest.mark.parametrize("odd", ["−40 °F (−F)", "Π2 and Σ2", "∑∫≈±§¶ 😀😀", "Ã©"])
+def test_utf8_is_never_taken_for_another_encoding(odd):
+    for text in (odd, f"It fell to {odd} that night, the coldest on record. " * 3):
+        assert files.read_text(write("odd", text)) == text
+
+
+def test_a_folder_stands_for_its_data_files(tmp_path):
+    for name in ("squad", "race.jsonl.gz"):
+        write(name, squad("x", asked("A?", "x", 0)))
+    for name in ("_squad_race_encodings.pt", ".DS_Store"):
+        write(name, b"\x80\x04")
+    assert [example.dataset for example in read_examples([tmp_path])] == ["race", "squad"]
 
 
 def test_input_past_the_limits_is_refused(monkeypatch):
@@ -85,6 +102,10 @@ def test_input_past_the_limits_is_refused(monkeypatch):
         ([asked("A?"), asked("B?")], "UNLABELLED UNLABELLED"),
         ([asked("A?", is_impossible=True), asked("B?", is_impossible=False)], "UNANSWERABLE UNLABELLED"),
         ([asked("A?", "x", 0, is_impossible=True)], "UNANSWERABLE"),
+        (
+            [asked("A?", "x", 0), {"question": "B?", "answer": math.nan}, asked("C?", math.nan)],
+            "ANSWERABLE BLANK BLANK",
+        ),
         ([asked("A?", "x", 0), {"question": "B?"}, asked("C?", " ", 0)], "ANSWERABLE BLANK BLANK"),
     ],
 )
@@ -113,19 +134,22 @@ def test_a_flag_settles_blank_cells():
         ("concatenate the cat", "cat", None, ("cat", 16)),
         ("one\r\ntwo", "one\ntwo", 0, ("one\r\ntwo", 0)),
         ("cat and cat", "cat", -3, ("cat", 0)),
+        ("She scolded the party.", "cold", 40, ("cold", None)),
+        ("We know it.", "No", None, ("No", None)),
+        ("他住在北京市", "北京", None, ("北京", 3)),
     ],
 )
 def test_alignment(context, text, start, expected):
     assert align(context, text, start) == expected
 
 
-def test_any_offset_is_repaired_to_the_text():
+def test_a_slipped_offset_is_repaired_to_the_text():
     draw = random.Random(0)
     for _ in range(200):
         context = random_text(draw, 12)
         start = draw.randrange(len(context))
-        if text := context[start : start + draw.randint(1, 20)].strip():
-            gold = align(context, text, start + draw.randint(-9, 9))
+        if not context[start].isspace() and (text := context[start : start + draw.randint(1, 20)].strip()):
+            gold = align(context, text, start + draw.randint(-1, 1))
             assert context[gold.start :].startswith(gold.text)
             assert gold.text.lower().split() == text.lower().split()
 
@@ -147,11 +171,12 @@ def test_ids_are_unique_and_stable():
     assert [example.id for example in read_examples([path, path])][:6] == ids
 
 
-def test_held_out_data_shares_no_article():
-    examples = [Example(question="?", context=f"passage {n}", article=f"article {n // 3}") for n in range(60)]
+def test_held_out_data_shares_no_article_and_stays_held_out_when_the_file_changes():
+    examples = [Example(question="?", context=f"passage {n}", article=f"article {n // 3}") for n in range(600)]
     train, dev = splits.hold_out(examples)
-    assert (len(train), len(dev)) == (54, 6)
+    assert 30 < len(dev) == 600 - len(train) < 90
     assert not {example.article for example in train} & {example.article for example in dev}
+    assert splits.hold_out(examples[30:])[1] == [example for example in dev if example in examples[30:]]
 
 
 @pytest.mark.parametrize(

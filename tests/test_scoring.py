@@ -75,7 +75,7 @@ def test_unlabelled_gold_is_not_scored(refused):
 
 
 def test_the_csv_is_the_leaderboards_and_keeps_text_as_text():
-    answers = {"b": 'say "hi", twice', "a": "", "c": "=1+1", "-5": "-3 °C", "=id": "@home", "d": "two\nlines"}
+    answers = {"-5": "-3 °C", "=id": "@home", "a": "", "b": 'say "hi", twice', "c": "=1+1", "d": "two\nlines"}
     write_predictions(Path("out.csv"), answers)
     assert Path("out.csv").read_bytes().decode() == (
         'Id,Predicted\r\n-5,\'-3 °C\r\n\'=id,\'@home\r\na,\r\nb,"say ""hi"", twice"\r\nc,\'=1+1\r\nd,"two\nlines"\r\n'

@@ -54,7 +54,10 @@ def test_setup_downloads_once_and_its_folder_can_move(server):
     assert sorted(server.served) == downloaded() == ["dev.json", "test.json", "train.json", "vectors.txt"]
     Path("data").rename("elsewhere")
     sources = Sources.after_setup({"data_dir": "elsewhere"})
-    assert sources.word_tokenizer(list(sources.read_all().values())).vectors.table.tolist() == [[1, 2], [3, 4]]
+    assert sources.word_tokenizer(sources.read("train", "dev", "test").values()).vectors.table.tolist() == [
+        [1, 2],
+        [3, 4],
+    ]
     assert len(server.served) == 4
 
 
@@ -95,7 +98,7 @@ def test_the_pinned_checksums_are_those_of_the_courses_files(shared, name):
 def test_files_edited_in_place_are_read_anew():
     def prepared():
         sources = Sources.after_setup({})
-        examples = sources.read("dev")
+        examples = sources.read("dev")["dev"]
         return examples[0].context, sources.word_tokenizer([examples]).vectors.table.tolist()
 
     bidaf("setup", "--dev_file", write("d.json", squad("lamp", asked())), "--glove_file", write("v.txt", VECTORS))
@@ -105,6 +108,17 @@ def test_files_edited_in_place_are_read_anew():
         path.write_bytes(path.read_bytes().replace(old, new))
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert prepared() == ("kiln", [[1, 2], [5, 6]])
+
+
+def test_a_project_can_move_and_missing_data_is_explained(monkeypatch, refused, tmp_path):
+    (tmp_path / "old").mkdir()
+    monkeypatch.chdir("old")
+    bidaf("setup", "--dev_file", write("d.json", squad("lamp", asked())), "--glove_file", "none")
+    monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
+    assert len(Sources.after_setup({}).read("dev")["dev"]) == 1
+    Path("d.json").unlink()
+    with pytest.raises(BidafError, match=r"moved.*--dev_file"):
+        Sources.after_setup({}).read("dev")
 
 
 def test_shared_passages_draw_a_warning(caplog):

@@ -16,6 +16,7 @@ from tensorboard.plugin_util import markdown_to_safe_html
 
 from bidaf import Reader
 from bidaf.checkpoint import load_model, read_checkpoint
+from bidaf.runs import claim
 from bidaf.training.board import as_plain_text
 from bidaf.training.learner import Learner
 from bidaf.training.order import epoch_batches
@@ -110,6 +111,18 @@ def test_a_finished_run_stays_finished_unless_given_more_epochs():
     bidaf("train", "-n", "b", "--load_path", RUN, "--num_epochs", 2)
     steps = [read_checkpoint(run / "last.pth.tar")["progress"]["step"] for run in sorted(RUN.parent.iterdir())]
     assert steps == [15, 30]
+
+
+def test_a_resumed_run_keeps_its_precision(caplog):
+    bidaf("train", "-n", "a", *TINY, "--precision", "float32", "--num_epochs", 0.1)
+    caplog.clear()
+    bidaf("train", "--load_path", RUN, "--num_epochs", 0.2)
+    assert "float32" in caplog.text
+
+
+def test_a_run_in_use_cannot_be_resumed(run, refused):
+    with claim(run):
+        assert "still running" in refused("train", "--load_path", run)
 
 
 @pytest.mark.parametrize(

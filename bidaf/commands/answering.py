@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 def load_reader(values: Values) -> "Reader":
     sources = build(ReaderSettings, values).load_path
-    if len(sources) != 1:
-        raise BidafError("Name one reader with --load_path: a checkpoint, or a run folder.")
+    if not sources:
+        raise BidafError("Name a reader with --load_path: a checkpoint, a run folder or a Hugging Face model.")
 
     from bidaf.inference import Reader
 
-    return Reader.load(sources[0], **only(values, AnswerSettings, HardwareSettings))
+    return Reader.load(sources, **only(values, AnswerSettings, HardwareSettings))

@@ -5,7 +5,7 @@ import json
 from bidaf.commands.flags import Flags
 from bidaf.data import read_examples, splits
 from bidaf.errors import BidafError, some_of
-from bidaf.settings import LabelSettings, Names, Values, build, group, setting
+from bidaf.settings import LabelSettings, Names, Switch, Values, build, group, setting
 
 
 @group
@@ -13,7 +13,7 @@ class CheckSettings:
     """Checking"""
 
     files: Names = setting((), "data files")
-    json: bool = setting(False, "print JSON, with every id")
+    json: Switch = setting(False, "print JSON, with every id")
 
 
 FLAGS = Flags("check", __doc__, (CheckSettings, LabelSettings), positional=["files"])

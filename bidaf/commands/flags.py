@@ -4,12 +4,13 @@ import argparse
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from bidaf.commands.kit_flags import without_kit_flags
-from bidaf.commands.setups import load_setup
 from bidaf.errors import BidafError
-from bidaf.settings import names_of, only, resolved
+from bidaf.settings import DataSettings, Values, build, names_of, only, resolved
+from bidaf.setups import AUGMENTED, load_setup, with_datasets
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,9 +31,22 @@ class Flags:
         spelled = without_kit_flags([*map(_with_underscores, arguments)], names_of(*self.groups))
         given = vars(self._parser().parse_intermixed_args(spelled))
         if "config" in given:
-            given = only(load_setup(given.pop("config")), *self.groups) | given
+            given = self._over_setup(given.pop("config"), given)
         resolved(given, *self.groups)  # a bad value should show before any slow work
         return given
+
+    def _over_setup(self, name: str, given: Values) -> dict[str, Any]:
+        setup = load_setup(name)
+        values = with_datasets(
+            only(setup.settings, *self.groups) | dict(given), build(DataSettings, given).datasets_dir
+        )
+        made_first = any(file.startswith(AUGMENTED) for file in values.get("train_file", ()))
+        if made_first or "train_file" in setup.fine_tune or "ensemble" in setup.row:
+            path = Path(name)
+            raise BidafError(
+                f"{name} has several stages. Run it with `bidaf reproduce {path.parent} --only {path.stem}`."
+            )
+        return values
 
     def namespace(self, arguments: Sequence[str]) -> argparse.Namespace:
         return argparse.Namespace(**resolved(self.parse(arguments), *self.groups))
@@ -62,6 +76,8 @@ def _options(field: Any, positional: bool) -> dict[str, Any]:
     kinds = [field.annotation, *get_args(field.annotation)]
     if any(get_origin(kind) is tuple for kind in kinds):
         return options | ({"nargs": "*"} if positional else {"nargs": "+", "action": "extend", "metavar": "X"})
+    if "switch" in field.metadata:
+        return options | {"action": "store_true"}
     if bool in kinds:
         return options | {"nargs": "?", "const": True, "metavar": "true|false"}
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Sequence
 
+from bidaf.commands.robustqa_kit import equivalent_commands
 from bidaf.errors import BidafError
 from bidaf.settings import SPLITS
 
@@ -25,9 +26,22 @@ REPLACED = dict.fromkeys(_KIT_FILES, "everything preprocessed lives under --data
     ["para_limit", "test_para_limit", "test_ques_limit", "ques_limit", "ans_limit"],
     "no example is dropped for its length; see `train`'s --window, --ques_limit and --max_ans_len",
 )
+REPLACED |= {
+    "run_name": "use --name",
+    "eval_every": "use --eval_steps, which counts examples, not batches",
+    **dict.fromkeys(["train_dir", "train_datasets"], "give files or folders to --train_file"),
+    "val_dir": "give files or folders to --dev_file",
+    **dict.fromkeys(["eval_dir", "eval_datasets"], "give files or folders to `test`'s --dev_file or --test_file"),
+    **dict.fromkeys(["train", "eval"], "`train` trains, and `test` evaluates"),
+    "recompute_features": "the cache follows the files' content, so it is never stale",
+    "visualize_predictions": "text samples are on unless --num_visuals is 0",
+}
 
 
 def without_kit_flags(arguments: Sequence[str], own_flags: Collection[str]) -> list[str]:
+    if {"--do_train", "--do_eval"} & set(arguments):
+        commands = "\n  ".join(equivalent_commands(arguments))
+        raise BidafError(f"--do-train and --do-eval are the RobustQA kit's flags. Here, run:\n  {commands}")
     kept, remaining = [], iter(arguments)
     for argument in remaining:
         name, has_value, _ = argument.removeprefix("--").partition("=")

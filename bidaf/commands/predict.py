@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bidaf.commands.answering import load_reader
 from bidaf.commands.flags import Flags
-from bidaf.data import read_examples
+from bidaf.data import read_examples, splits
 from bidaf.data.predictions import write_predictions
 from bidaf.errors import BidafError
 from bidaf.files import require_new
@@ -32,6 +32,7 @@ def run(values: Values) -> None:
         raise BidafError("Name the data files, and a .json or .csv file with --out.")
     require_new(out)
     examples = read_examples(settings.files)
+    splits.report("input", examples)
     reader = load_reader(values)
 
     from bidaf.inference.scanning import ScanOptions

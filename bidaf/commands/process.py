@@ -33,12 +33,12 @@ class _Console(logging.Handler):
 
 def prepare_process() -> None:
     log = logging.getLogger("bidaf")
+    log.setLevel(logging.INFO)
     if log.handlers:
         return
     console = _Console()
     console.setFormatter(LOG_FORMAT)
     log.addHandler(console)
-    log.setLevel(logging.INFO)
     gc.set_threshold(200_000)  # imports and data make millions of objects, and hardly any garbage
     atexit.register(gc.freeze)  # nor is there any point in sweeping them on the way out
     threading.excepthook = _report_thread_error

@@ -9,7 +9,7 @@ from bidaf.commands.flags import Flags
 from bidaf.data import read_examples, splits
 from bidaf.data.predictions import read_no_answer_scores, read_predictions
 from bidaf.errors import BidafError, some_of
-from bidaf.settings import LabelSettings, Names, Values, build, group, setting
+from bidaf.settings import LabelSettings, Names, Switch, Values, build, group, setting
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,8 @@ class ScoreSettings:
     gold: Names = setting((), "labelled data files")
     predictions: str = setting("", "the answers to score")
     na_prob_file: str = setting("", "JSON from id to the odds of no answer, to find the best threshold")
-    json: bool = setting(False, "print JSON")
+    test_file: Names = setting((), "also weight the data sets' scores by their sizes in these files")
+    json: Switch = setting(False, "print JSON")
 
 
 FLAGS = Flags("score", __doc__, (ScoreSettings, LabelSettings))
@@ -46,7 +47,11 @@ def run(values: Values) -> None:
     if unknown:
         log.warning(f"{len(unknown):,} predictions are for ids that the gold files lack: {some_of(unknown)}")
 
-    scores = metrics.score(examples, predictions)
+    marks = [metrics.mark(example, predictions.get(example.id)) for example in examples]
+    mix = splits.mix(read_examples(settings.test_file))
+    scores = metrics.summarise(examples, marks) | metrics.by_dataset(examples, marks, mix)
+    if mix and "weighted_f1" not in scores:
+        raise BidafError(f"To weight by --test_file, --gold must hold several data sets, among them {', '.join(mix)}.")
     if settings.na_prob_file:
         odds = read_no_answer_scores(Path(settings.na_prob_file))
         if lacking := [example.id for example in examples if example.id not in odds]:
@@ -55,5 +60,5 @@ def run(values: Values) -> None:
         best = metrics.best_scores([metrics.choice(e, predictions.get(e.id), -odds[e.id]) for e in examples])
         scores |= {name: -value if name.endswith("thresh") else value for name, value in best.items()}
     scores |= {"missing": len(missing), "unlabelled": len(everything) - len(examples)}
-    lines = (f"{name:<18}{round(value, 4):>10}" for name, value in scores.items())
+    lines = (f"{name:<26}{round(value, 4):>10}" for name, value in scores.items())
     print(json.dumps(scores, indent=2) if settings.json else "\n".join(lines))

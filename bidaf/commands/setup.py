@@ -3,6 +3,7 @@
 import logging
 
 from bidaf.commands.flags import Flags
+from bidaf.errors import BidafError
 from bidaf.settings import SOURCE_GROUPS, SPLIT_FILES, SPLITS, DownloadSettings, Values, build
 
 log = logging.getLogger(__name__)
@@ -14,11 +15,14 @@ def run(values: Values) -> None:
     from bidaf.preparation import Sources
 
     sources = Sources.of(values)
-    if not values.keys() & set(SPLIT_FILES):
+    if values.keys() & set(SPLIT_FILES):
+        if mixed := values.keys() & {f"{split}_url" for split in SPLITS}:
+            raise BidafError(f"--{min(mixed)} is used only when no data file is given. Give files or addresses.")
+    else:
         urls = build(DownloadSettings, values)
         wanted = [split for split in SPLITS if split != "test" or urls.include_test_examples]
         files = {f"{split}_file": str(download(getattr(urls, f"{split}_url"), sources.data_dir)) for split in wanted}
         sources = Sources.of({**values, **files})
-    sources.word_tokenizer(list(sources.read_all().values()))
+    sources.word_tokenizer(sources.read(*SPLITS).values())
     sources.write_note()
     log.info(f"Ready in {sources.data_dir}")

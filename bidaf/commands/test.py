@@ -1,20 +1,18 @@
 """Answer a split into SAVE_DIR/test/NAME-01: the leaderboard CSV, and scores if the split has labels."""
 
-import logging
 from pathlib import Path
 from typing import Literal
 
 from bidaf.commands.answering import load_reader
 from bidaf.commands.flags import Flags
-from bidaf.data import Example
-from bidaf.data.predictions import write_predictions, write_submission
 from bidaf.errors import BidafError
-from bidaf.files import write_json
+from bidaf.runs import RunLog, new_folder, run_name
 from bidaf.settings import (
     READER_GROUPS,
     DataSettings,
     LabelSettings,
     RunSettings,
+    Switch,
     Values,
     build,
     group,
@@ -22,64 +20,44 @@ from bidaf.settings import (
     setting,
 )
 
-log = logging.getLogger(__name__)
-
 
 @group
 class SplitSettings:
     """Split"""
 
     split: Literal["train", "dev", "test"] = setting("dev", "which split to answer")
-    sub_file: str = setting("submission.csv", "the CSV's name, after the split's", pattern=r"^[^/\\]+$")
+    sub_file: str = setting("submission.csv", "the CSV's name, after the split's")
+    best_per_dataset: Switch = setting(False, "of the readers, ensemble only the best on each dev data set")
 
 
 GROUPS = (RunSettings, SplitSettings, *READER_GROUPS, DataSettings, LabelSettings)
 FLAGS = Flags("test", __doc__, GROUPS, takes_setup=True)
 
 
-def run(values: Values) -> Path:
-    from bidaf.runs import RunLog, new_folder, run_name
-
+def run(values: Values) -> None:
     wishes, settings = build(RunSettings, values), resolved(values, *GROUPS)
-    split = settings["split"]
+    split, sub_file = settings["split"], settings["sub_file"]
     run_name(wishes)
+    if Path(sub_file).name != sub_file or not sub_file.lower().endswith(".csv"):
+        raise BidafError(f"--sub_file {sub_file} should be a plain name that ends in .csv.")
+    if "split" not in values and "test_file" in values and "dev_file" not in values:
+        raise BidafError("Add --split test to answer --test_file.")
+
     with RunLog() as run_log:
         reader = load_reader(values)
 
-        from bidaf.inference.evaluation import Evaluation, result_lines
-        from bidaf.inference.scanning import ScanOptions
+        from bidaf.inference.submission import Exam
+        from bidaf.preparation import Sources
         from bidaf.training.board import Board
 
-        examples = _read_split(split, values)
-        options = ScanOptions(batch_size=settings["batch_size"], data_dir=Path(settings["data_dir"]), progress=True)
-        readings = reader.scan(examples, options)
-        answers = reader.decide(examples, readings)
+        sources = Sources.after_setup(values)
+        if settings["best_per_dataset"]:
+            reader = Exam(sources, "dev", settings["batch_size"]).best_per_dataset(reader, settings["load_path"])
+        exam = Exam(sources, split, settings["batch_size"])
+        result = exam.sit(reader)
         folder = new_folder(wishes, "test")
-        with run_log.in_folder(folder, settings):
-            texts = {example.id: answer.text for example, answer in zip(examples, answers, strict=True)}
-            write_predictions(folder / f"{split}_predictions.json", texts)
-            write_submission(submission := folder / f"{split}_{settings['sub_file']}", texts)
-            log.info(f"Wrote {len(texts):,} answers to {submission}")
-            if not (evaluation := Evaluation(examples, readings)):
-                log.info(f"The {split} split has no labels, so it is not scored.")
-                return folder
-            scores = evaluation.scores(reader.threshold)
-            write_json(folder / f"{split}_scores.json", scores)
-            for line in result_lines(split, scores):
-                log.info(line)
+        run_log.begin(folder, settings)
+        exam.write(result, folder, sub_file)
+        if result.scores:
             with Board(folder, wishes.num_visuals) as board:
-                board.show_samples(split, examples, answers, 0)
-    return folder
-
-
-def _read_split(split: str, values: Values) -> list[Example]:
-    from bidaf.preparation import Sources
-
-    if "split" not in values and "test_file" in values and "dev_file" not in values:
-        raise BidafError("Add --split test to answer --test_file.")
-    sources = Sources.after_setup(values)
-    held_out = split != "test" and sources.files("train") and not sources.files("dev")
-    examples = sources.read_all()[split] if held_out else sources.read(split)
-    if not examples:
-        raise BidafError(f"There is no {split} split in {sources.data_dir}. Run setup, or give --{split}_file.")
-    return examples
+                board.show_samples(split, exam.examples, result.answers, 0)

@@ -1,37 +1,31 @@
 """Train a reader into SAVE_DIR/train/NAME-01, resume a run, or fine-tune a reader."""
 
 import re
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from bidaf.commands.flags import Flags
+from bidaf.runs import new_folder, run_name
 from bidaf.settings import TRAIN_GROUPS, RunSettings, Values, build
 
 FLAGS = Flags("train", __doc__, TRAIN_GROUPS, takes_setup=True)
 
 
-def run(values: Values) -> Path:
-    from bidaf.runs import RunLog, new_folder, run_name
-
+def run(values: Values) -> None:
     wishes = build(RunSettings, values)
     if "load_path" not in values or wishes.name:
         run_name(wishes)
 
-    from bidaf.training.job import plan_job
-    from bidaf.training.loop import Trainer
+    def choose_folder(resumed: Path | None) -> Path:
+        """A resumed run stays where it is, unless --name or --save_dir asks for another place."""
+        if resumed is None:
+            return new_folder(wishes, "train")
+        own_name, home = re.sub(r"-\d+$", "", resumed.resolve().name), resumed.resolve().parent
+        same_home = "save_dir" not in values or home == Path(wishes.save_dir, "train").resolve()
+        if same_home and wishes.name in (None, own_name):
+            return resumed
+        return new_folder(replace(wishes, name=wishes.name or own_name), "train")
 
-    with RunLog() as run_log:
-        trainer = Trainer(plan_job(values))
-        job = trainer.job
-        folder = job.resumed_folder
-        if folder is None or not _is_called(folder, wishes.name):
-            folder = new_folder(wishes, "train")
-            if job.resumed_folder:  # under another name, a copy goes on and the original stays as it is
-                shutil.copytree(job.resumed_folder, folder, dirs_exist_ok=True)
-        with run_log.in_folder(folder, job.values):
-            trainer.run(folder)
-    return folder
+    from bidaf.training.launch import train
 
-
-def _is_called(folder: Path, name: str | None) -> bool:
-    return name is None or re.fullmatch(rf"{re.escape(name)}(-\d+)?", folder.resolve().name) is not None
+    train(values, choose_folder)

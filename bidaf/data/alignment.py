@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from bidaf.data.example import Gold
 
+_NEARBY = 2
+
 
 def align(context: str, text: str, start: int | None) -> Gold:
     """The answer as the passage spells it, at the occurrence that the file most likely meant."""
@@ -14,11 +16,15 @@ def align(context: str, text: str, start: int | None) -> Gold:
     if start is not None and start >= 0 and context.startswith(text, start):
         return Gold(text, start)
 
-    def doubt(match: re.Match[str]) -> tuple[bool, bool, bool, int]:
-        inside_word = _splits_word(context, match.start()) or _splits_word(context, match.end())
-        return match.start() != start, inside_word, match[0] != text, abs(match.start() - (start or 0))
+    def distance(match: re.Match[str]) -> int:
+        return abs(match.start() - (start or 0))
 
-    best = min(occurrences(context, text), key=doubt, default=None)
+    def plausible(match: re.Match[str]) -> bool:
+        """The "no" in "know" is no answer, unless the file points there."""
+        return not _inside_word(match) or (start is not None and distance(match) <= _NEARBY)
+
+    candidates = filter(plausible, occurrences(context, text))
+    best = min(candidates, key=lambda match: (match.start() != start, match[0] != text, distance(match)), default=None)
     return Gold(best[0], best.start()) if best else Gold(text, None)
 
 
@@ -27,5 +33,15 @@ def occurrences(context: str, text: str) -> Iterator[re.Match[str]]:
     return re.finditer(r"\s+".join(map(re.escape, text.split())), context, re.IGNORECASE)
 
 
+def whole_occurrences(context: str, text: str) -> Iterator[re.Match[str]]:
+    return (match for match in occurrences(context, text) if not _inside_word(match))
+
+
+def _inside_word(match: re.Match[str]) -> bool:
+    return any(_splits_word(match.string, position) for position in match.span())
+
+
 def _splits_word(context: str, position: int) -> bool:
-    return 0 < position < len(context) and context[position - 1 : position + 1].isalnum()
+    around = context[max(position - 1, 0) : position + 1]
+    # Scripts without case, such as Chinese, put no blanks between their words.
+    return len(around) == 2 and all(letter.isdigit() or letter.lower() != letter.upper() for letter in around)

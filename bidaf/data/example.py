@@ -30,6 +30,7 @@ class Example:
     answers: tuple[Gold, ...] = ()
     article: str = ""
     dataset: str = ""
+    source_passage: str = ""  # for augmented text, the hash of the passage that it was made from
     repaired: bool = False
     unplaced: bool = False
 
@@ -43,6 +44,11 @@ class Example:
     @property
     def labelled(self) -> bool:
         return self.label in (Label.ANSWERABLE, Label.UNANSWERABLE)
+
+    @property
+    def usable(self) -> bool:
+        """Whether it can be learnt from."""
+        return self.label is Label.UNANSWERABLE or self.span is not None
 
     @property
     def span(self) -> tuple[int, int] | None:

@@ -19,6 +19,8 @@ class Row(NamedTuple):
     question: str
     context: str
     article: str
+    dataset: str
+    source_passage: str
     answers: list[Gold] | None  # None: blank or absent, which says less than an empty list does
     aliases: list[str]  # MRQA's other accepted spellings, which need not be in the passage
     impossible: bool | None
@@ -45,10 +47,12 @@ def _flatten(node: Any, inherited: Record) -> Iterator[Record]:
             yield from _flatten(child, inherited)
     elif not isinstance(node, dict):
         raise BidafError(f"expected an object with 'data', 'paragraphs', 'qas' or 'question'; got {node!r:.40}.")
+    elif isinstance(node.get("question"), dict):
+        raise BidafError('it is laid out by column; write one object a question (in pandas, orient="records").')
     elif "question" in node:
         yield inherited | node
     elif level := next((key for key in ("data", "paragraphs", "qas", "rows", "row") if key in node), None):
-        shared = {key: node[key] for key in ("title", "context") if key in node}
+        shared = {key: node[key] for key in ("title", "context", "source_dataset", "source_passage") if key in node}
         yield from _flatten(node[level], inherited | shared)
     elif node.keys() != {"header"}:  # MRQA's first line
         wanted = "'qas'" if "context" in node else "'data', 'paragraphs', 'qas'"
@@ -56,6 +60,7 @@ def _flatten(node: Any, inherited: Record) -> Iterator[Record]:
 
 
 def _row(record: Record) -> Row:
+    record = _without_nan(record)
     answers = _answers(record)
     aliases = []
     if detected := record.get("detected_answers"):
@@ -67,6 +72,8 @@ def _row(record: Record) -> Row:
         question=_text(record, "question"),
         context=_text(record, "context"),
         article=str(record.get("title") or ""),
+        dataset=str(record.get("source_dataset") or ""),
+        source_passage=str(record.get("source_passage") or ""),
         answers=answers,
         aliases=aliases,
         impossible=_truth(record.get("is_impossible")),
@@ -90,8 +97,7 @@ def _answers(record: Record) -> list[Gold] | None:
 
 
 def _gold(answer: Any) -> Gold:
-    if not isinstance(answer, dict):
-        answer = {"text": answer}
+    answer = _without_nan(answer if isinstance(answer, dict) else {"text": answer})
     text = "" if answer.get("text", 0) is None else _text(answer, "text")
     start = answer.get("answer_start")
     try:
@@ -116,6 +122,11 @@ def _truth(value: Any) -> bool | None:
     if spelling not in _TRUTH:
         raise BidafError(f"has {value!r} for 'is_impossible', which should be true or false.")
     return _TRUTH[spelling]
+
+
+def _without_nan(record: Record) -> Record:
+    """pandas writes a blank cell as NaN."""
+    return {key: None if value != value else value for key, value in record.items()}
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """The one file reader: settles each question's label, answers and id."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,16 +15,31 @@ from bidaf.files import content_key, read_text
 
 log = logging.getLogger(__name__)
 
+_NOT_DATA = re.compile(r"^\.|^readme|^licen[cs]e|_encodings\.pt$|^thumbs\.db$|^desktop\.ini$", re.IGNORECASE)
+
 
 def read_examples(paths: Iterable[str | Path], blank_answers: str | None = None) -> list[Example]:
     """The questions of several files, in order, each with an id of its own."""
     blank = Label[blank_answers.upper()] if blank_answers else Label.BLANK
-    return _with_unique_ids([example for path in paths for example in _read_file(Path(path), blank)])
+    return _with_unique_ids([example for path in data_files(paths) for example in _read_file(path, blank)])
+
+
+def data_files(paths: Iterable[str | Path]) -> list[Path]:
+    """A folder stands for its files, but not for hidden ones, notes, or the RobustQA kit's caches."""
+    files = []
+    for path in map(Path, paths):
+        inside = [path]
+        if path.is_dir():
+            inside = [file for file in sorted(path.iterdir()) if file.is_file() and not _NOT_DATA.search(file.name)]
+        if not inside:
+            raise BidafError(f"There are no data files in the folder {path}.")
+        files += inside
+    return files
 
 
 def dataset_name(path: str | Path) -> str:
     name = Path(path).name.removesuffix(".gz")
-    return Path(name).stem if name.lower().endswith((".json", ".jsonl", ".csv", ".tsv", ".txt")) else name
+    return Path(name).stem if name.lower().endswith((".json", ".jsonl", ".csv", ".tsv", ".txt", ".md")) else name
 
 
 def _read_file(path: Path, blank: Label) -> list[Example]:
@@ -52,7 +68,7 @@ def _example(row: Row, label: Label, dataset: str) -> Example:
     stated = (row.answers or []) if label is Label.ANSWERABLE else []
     golds = [align(row.context, *answer) for answer in stated]
     moved = (
-        gold.start is not None and (gold.start, gold.text) != (answer.start, answer.text)
+        None not in (gold.start, answer.start) and (gold.start, gold.text) != (answer.start, answer.text)
         for gold, answer in zip(golds, stated, strict=True)
     )
     known = {gold.text for gold in golds}
@@ -64,7 +80,8 @@ def _example(row: Row, label: Label, dataset: str) -> Example:
         label=label,
         answers=(*golds, *aliases),
         article=row.article,
-        dataset=dataset,
+        dataset=row.dataset or dataset,
+        source_passage=row.source_passage,
         repaired=any(moved),
         unplaced=any(gold.start is None for gold in golds),
     )

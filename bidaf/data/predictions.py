@@ -27,8 +27,8 @@ def write_submission(path: Path, answers: Mapping[str, str]) -> None:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(["Id", "Predicted"])
-    for name in sorted(answers):
-        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), _as_text(answers[name])])
+    for name, text in answers.items():
+        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), _as_text(text)])
     write_text(path, table.getvalue())
 
 

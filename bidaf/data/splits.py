@@ -1,6 +1,7 @@
 """What a split holds, and keeping splits apart."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 
 from bidaf.data.example import Example, Label
@@ -17,13 +18,24 @@ def findings(examples: Sequence[Example]) -> dict[str, list[str]]:
         "unlabelled": [example.id for example in examples if not example.labelled],
         "repaired": [example.id for example in examples if example.repaired],
         "unplaced": [example.id for example in examples if example.unplaced],
+        "blank_answer": [example.id for example in examples if example.label is Label.BLANK],
+        "empty": [example.id for example in examples if not (example.question.strip() and example.context.strip())],
     }
+
+
+def mix(examples: Sequence[Example]) -> Counter[str]:
+    """How many questions each data set has."""
+    return Counter(example.dataset for example in examples)
 
 
 def report(split: str, examples: Sequence[Example]) -> None:
     found = findings(examples)
-    counts = ", ".join(f"{len(ids):,} {kind}" for kind, ids in found.items())
-    log.info(f"{split}: {len(examples):,} questions, {counts}")
+    counts = "".join(f", {len(ids):,} {kind}" for kind, ids in found.items() if ids)
+    log.info(f"{split} ({some_of(list(mix(examples)))}): {len(examples):,} questions{counts}")
+    if found["empty"]:
+        log.warning(f"{split}: the question or the passage is empty in {some_of(found['empty'])}")
+    if found["blank_answer"]:
+        log.warning(f"{split}: some answers are blank; training and scoring need --blank_answers to settle them")
     if found["unplaced"]:
         log.warning(
             f"{split}: an answer is not in its passage, so it is scored but not trained on, "
@@ -34,30 +46,45 @@ def report(split: str, examples: Sequence[Example]) -> None:
 def require_settled(examples: Sequence[Example]) -> None:
     if blank := [example.id for example in examples if example.label is Label.BLANK]:
         raise BidafError(
-            f"{len(blank):,} questions have a blank answer ({some_of(blank, 3)}). Say what that means "
+            f"The answer is blank in {some_of(blank, 3)}. Say what that means "
             "with --blank_answers unanswerable or --blank_answers unlabelled."
         )
 
 
 def warn_of_shared_passages(train: Sequence[Example], split: str, held_out: Sequence[Example]) -> None:
-    if shared := {example.context for example in train} & {example.context for example in held_out}:
+    passages = {example.context for example in held_out}
+    shared = passages & {example.context for example in train}
+    sources = {example.source_passage for example in train} - {""}
+    shared |= {passage for passage in passages if sources and content_key(passage) in sources}
+    if shared:
         log.warning(f"{len(shared):,} {split} passages are in the training data too, which flatters its scores.")
 
 
-def folds(examples: Sequence[Example], count: int) -> list[int]:
-    """Deals whole articles, or whole passages if articles are too few, into `count` folds in a fixed order."""
-    first_article: dict[str, str] = {}  # so that a passage under two titles still lands in one fold
-    groups = [first_article.setdefault(example.context, example.article or example.context) for example in examples]
-    if len(set(groups)) < count:
-        groups = [example.context for example in examples]
-    fold_of = {group: rank % count for rank, group in enumerate(sorted(set(groups), key=content_key))}
-    return [fold_of[group] for group in groups]
+def groups(examples: Sequence[Example], fewest: int) -> list[str]:
+    """For each example, a hash of what must stay together: its article, or with too few of those its passage."""
+    key_of = {context: content_key(context) for context in {example.context for example in examples}}
+    passages = [example.source_passage or key_of[example.context] for example in examples]
+    titles = Counter(dataset for dataset, _ in {(example.dataset, example.article) for example in examples})
+    article_of: dict[str, str] = {}  # by passage, so that one under two titles still lands in one group
+    for example, passage in zip(examples, passages, strict=True):
+        if passage not in article_of:
+            is_article = example.article and titles[example.dataset] > 1  # a lone title only names the data set
+            article_of[passage] = content_key(example.article) if is_article else passage
+    return [article_of[passage] for passage in passages] if len(set(article_of.values())) >= fewest else passages
+
+
+def halves(examples: Sequence[Example]) -> list[int]:
+    """0 or 1 for each example, with half of the articles in each."""
+    grouped = groups(examples, 2)
+    half_of = {group: rank % 2 for rank, group in enumerate(sorted(set(grouped)))}
+    return [half_of[group] for group in grouped]
 
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """About nine tenths to train on, and a tenth to validate on."""
-    dealt = list(zip(examples, folds(examples, 10), strict=True))
-    train = [example for example, fold in dealt if fold]
+    """About nine tenths to train on and a tenth to validate on. By hash, so editing one article moves no other."""
+    grouped = groups(examples, 10)
+    held = {group for group in grouped if int(group[:2], 16) < 0x100 / 10} or {min(grouped)}
+    train = [example for example, group in zip(examples, grouped, strict=True) if group not in held]
     if not train:
-        raise BidafError("The training data has a single passage, so none can be held out. Give --dev_file.")
-    return train, [example for example, fold in dealt if not fold]
+        raise BidafError("The training data has too few passages for any to be held out. Give --dev_file.")
+    return train, [example for example, group in zip(examples, grouped, strict=True) if group in held]

@@ -45,10 +45,11 @@ class Batcher:
         words = None
         if self._lexicon:
             distinct, rows = np.unique(ids, return_inverse=True)
-            words = self._lexicon.describe(np.resize(distinct, _rounded(len(distinct), 64)), self._device)
+            words = self._lexicon.describe(np.resize(distinct, rounded(len(distinct), 64)), self._device)
             ids = rows.reshape(ids.shape)
         passage, question = np.hsplit(ids, [passage_at.shape[1]])
         is_token = passage_mask & (np.arange(passage.shape[1]) > 0)
+        is_token &= self._tokens.starts[passage_at] < self._tokens.ends[passage_at]  # not a piece of white space
         arrays = {
             "passage": passage,
             "passage_mask": passage_mask,
@@ -65,12 +66,12 @@ class Batcher:
 
 def _slots(first: np.ndarray, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat token position of every slot (any valid one where there is no token), and the mask."""
-    slot = np.arange(_rounded(length.max() + 1, 8))
+    slot = np.arange(rounded(length.max() + 1, 8))
     mask = slot <= length[:, None]
     return np.where(mask & (slot > 0), first[:, None] + slot - 1, 0), mask
 
 
-def _rounded(size: int, smallest_step: int) -> int:
+def rounded(size: int, smallest_step: int) -> int:
     """Up to one of eight sizes an octave, because CPU kernels are compiled anew for every shape."""
     step = max(smallest_step, 1 << max(int(size).bit_length() - 4, 0))
     return -(-size // step) * step

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from bidaf.files import content_key, drafted
 
 Arrays = Mapping[str, np.ndarray]
 VERSION = 1  # part of every key: raise it when the same input gives other arrays
+_ABSENT_OR_DAMAGED = (OSError, ValueError, EOFError)
 
 
 def cached(data_dir: Path, kind: str, key: str, names: Iterable[str], build: Callable[[], Arrays]) -> Arrays:
@@ -22,17 +24,19 @@ def cached(data_dir: Path, kind: str, key: str, names: Iterable[str], build: Cal
         # Copy-on-write, because torch wants writable arrays.
         return {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in paths.items()}
 
-    try:
+    with suppress(*_ABSENT_OR_DAMAGED):
         return load()
-    except (OSError, ValueError, EOFError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-    arrays = build()
-    with FileLock(entry.parent / ".lock"), drafted(entry) as draft:
-        draft.mkdir()
-        for name, path in paths.items():
-            np.save(draft / path.name, arrays[name])
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(entry.parent / ".lock"):
+        with suppress(*_ABSENT_OR_DAMAGED):  # another process may have built it while this one waited
+            return load()
+        arrays = build()
         shutil.rmtree(entry, ignore_errors=True)
-    return load()
+        with drafted(entry) as draft:
+            draft.mkdir()
+            for name, path in paths.items():
+                np.save(draft / path.name, arrays[name])
+        return load()
 
 
 def pack_words(words: Iterable[str]) -> np.ndarray:

@@ -50,6 +50,10 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
 
 
+def running_total(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], counts.cumsum()])
+
+
 def as_unicode(text: str) -> str:
     """The text with `?` for each lone surrogate, which tokenisers refuse. Offsets do not move."""
     return text.encode(errors="replace").decode()

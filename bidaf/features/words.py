@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from bidaf.features.cache import pack_words
-from bidaf.features.tokens import Tokens, as_unicode, ranges
+from bidaf.features.tokens import Tokens, as_unicode, ranges, running_total
 from bidaf.features.vectors import WordVectors
 
 # Bounded, because spaCy's time is quadratic in the length of a run of punctuation.
@@ -46,8 +46,8 @@ class WordTokenizer:
         piece = ranges((pieces_in.cumsum() - pieces_in)[runs], pieces_in[runs])
 
         # The runs tile each text, so a run begins where the lengths before it add up to.
-        run_starts = _running_total(np.fromiter(map(len, run_ids), np.int64)[runs])
-        text_bounds = _running_total(np.fromiter(map(len, by_text), np.int64))
+        run_starts = running_total(np.fromiter(map(len, run_ids), np.int64)[runs])
+        text_bounds = running_total(np.fromiter(map(len, by_text), np.int64))
         run_starts = run_starts[:-1] - np.repeat(run_starts[text_bounds[:-1]], np.diff(text_bounds))
         starts = np.repeat(run_starts.astype(np.int32), pieces_in[runs]) + offsets[piece]
         return Tokens(
@@ -55,7 +55,7 @@ class WordTokenizer:
             starts=starts,
             ends=starts + lengths[piece],
             inside_word=inside_word.astype(bool)[piece],
-            bounds=_running_total(pieces_in[runs])[text_bounds],
+            bounds=running_total(pieces_in[runs])[text_bounds],
             words=pack_words(word_ids),
         )
 
@@ -68,10 +68,6 @@ class WordTokenizer:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "WordTokenizer":
         return cls(WordVectors(state["words"].numpy(), state["vectors"].numpy()))
-
-
-def _running_total(counts: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], counts.cumsum()])
 
 
 @cache

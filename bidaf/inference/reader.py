@@ -1,27 +1,34 @@
 """The public way to ask questions."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from bidaf.checkpoint import Model, load_model
+import torch
+
+from bidaf.checkpoint import Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
 from bidaf.hardware import Hardware
 from bidaf.inference.decoding import Answer, Reading, decide
+from bidaf.inference.ensemble import in_agreement, scan_together
 from bidaf.inference.scanning import Scanner, ScanOptions
-from bidaf.settings import AnswerSettings, HardwareSettings, build, flatten, names_of
+from bidaf.pretrained import open_model
+from bidaf.settings import AnswerSettings, HardwareSettings, Values, build, flatten, names_of
 
 
 class Reader:
-    def __init__(self, scanner: Scanner) -> None:
-        self.scanner = scanner
+    def __init__(self, *members: Scanner) -> None:
+        if not members or not all(isinstance(member, Scanner) for member in members):
+            raise BidafError("Make a reader with Reader.load(path), or Reader.load([path, ...]) for an ensemble.")
+        self.members = in_agreement(members)
 
     @classmethod
-    def load(cls, source: str | Path, **settings: Any) -> "Reader":
-        """From a checkpoint or a run folder.
+    def load(cls, source: str | Path | Sequence[str | Path], **settings: Any) -> "Reader":
+        """From a checkpoint, a run folder, or a Hugging Face name or folder. A list makes an ensemble.
 
         `settings` may hold `device` and `precision`, and `abstain`, `threshold` and `max_ans_len` to
         override the stored ones.
@@ -29,23 +36,23 @@ class Reader:
         known = names_of(HardwareSettings, AnswerSettings)
         if unknown := settings.keys() - set(known):
             raise BidafError(f"Reader.load has no setting {min(unknown)}; it takes {', '.join(known)}.")
-        model = overridden(load_model(source), build(AnswerSettings, settings))
-        hardware = Hardware.pick(build(HardwareSettings, settings), recurrent=model.network.encoder.recurrent)
-        model.network.to(hardware.device).eval()
-        return cls(Scanner(model, hardware))
+        sources = [source] if isinstance(source, str | Path) else source or []
+        if "device" in settings:
+            settings["device"] = str(settings["device"])
+        return cls(*(_ready(open_model(each), settings) for each in sources))
 
     @property
     def threshold(self) -> float:
         """The score that an answer needs; -inf for a reader that never abstains."""
-        decoding = self.scanner.model.decoding
-        return decoding.threshold if decoding.abstain else -math.inf
+        decodings = [member.model.decoding for member in self.members]
+        return fmean(decoding.threshold for decoding in decodings) if decodings[0].abstain else -math.inf
 
     def answer(self, question: str, context: str) -> Answer:
         return self.answer_many([(question, context)])[0]
 
     def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 32) -> list[Answer]:
         """An answer for each (question, context), in order."""
-        examples = [Example(question=question, context=context) for question, context in pairs]
+        examples = [_example(pair) for pair in pairs]
         return self.decide(examples, self.scan(examples, ScanOptions(batch_size=batch_size)))
 
     def top_answers(self, question: str, contexts: str | Iterable[str], k: int = 5) -> list[Answer]:
@@ -60,11 +67,27 @@ class Reader:
         return sorted(answers, key=lambda answer: -answer.score)[:k]
 
     def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
-        return self.scanner.scan(examples, options)
+        return scan_together(self.members, examples, options)
 
     def decide(self, examples: Sequence[Example], readings: Sequence[Reading]) -> list[Answer]:
         pairs = zip(examples, readings, strict=True)
         return [decide(reading.best, example.context, self.threshold) for example, reading in pairs]
+
+
+def _example(pair: Sequence[str]) -> Example:
+    if isinstance(pair, str | Mapping | Set) or not isinstance(pair, Sized) or len(pair) != 2:
+        raise BidafError(f"answer_many takes (question, context) pairs, not {pair!r:.60}.")
+    question, context = pair
+    return Example(question=question, context=context)
+
+
+def _ready(model: Model, settings: Values) -> Scanner:
+    hardware = Hardware.pick(build(HardwareSettings, settings), recurrent=model.network.encoder.recurrent)
+    model.network.to(hardware.device).eval().requires_grad_(False)
+    for layer in model.network.encoder.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.to(hardware.dtype)  # once, where autocast would do it for every batch
+    return Scanner(overridden(model, build(AnswerSettings, settings)), hardware)
 
 
 def overridden(model: Model, wishes: AnswerSettings) -> Model:

@@ -1,9 +1,9 @@
 """Running a model over every window of many questions. All answering, in training too, goes through here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -48,42 +48,55 @@ class Scanner:
         settings, tokenizer = self.model.settings, self.model.tokenizer
         corpus = Corpus.build(examples, tokenizer, data_dir)
         windows = cut_windows(corpus, settings, tokenizer.marks, training=training)
-        return Prepared(corpus, windows, Batcher(corpus, tokenizer, settings, self.hardware.device))
+        return Prepared(corpus, windows, self.batcher(corpus))
+
+    def batcher(self, corpus: Corpus) -> Batcher:
+        return Batcher(corpus, self.model.tokenizer, self.model.settings, self.hardware.device)
 
     @torch.inference_mode()
     def encode(self, batch: Batch) -> Encoding:
         return self.model.network.encode(batch, self.hardware)
 
     @torch.inference_mode()
-    def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Every legal span's score, and each window's loss."""
-        output, decoding = self.model.network.output, self.model.decoding
-        encoding = self.encode(batch)
-        scores, no_answer = output.span_scores(encoding, batch, decoding.max_ans_len)
-        if decoding.abstain:
+    def span_scores(self, batch: Batch, longest: int) -> tuple[Tensor, Tensor]:
+        """(windows, start slot, length - 1) for every span, legal or not, and each window's loss."""
+        output, encoding = self.model.network.output, self.encode(batch)
+        scores, no_answer = output.span_scores(encoding, batch, longest)
+        if self.model.decoding.abstain:
             scores = scores - no_answer[:, None, None]
-        return legal_table(scores, batch), output.loss(encoding, batch)
+        return scores, output.loss(encoding, batch)
 
-    def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
-        corpus, windows, batcher = self.prepare(examples, options.data_dir)
+    def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        scores, losses = self.span_scores(batch, self.model.decoding.max_ans_len)
+        return legal_table(scores, batch), losses
 
-        def read(part: Windows) -> Iterator[tuple[int, list[Span], float, bool]]:
-            table, losses = self.table(batcher(part))
-            spans = list(top_spans(table, part, corpus.tokens, options.k))
-            return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
+    def with_decoding(self, **changes: Any) -> "Scanner":
+        return replace(self, model=replace(self.model, decoding=replace(self.model.decoding, **changes)))
 
-        readings = [Reading() for _ in examples]
-        parts = by_length(windows, options.batch_size)
-        with lanes(self.hardware.lane_count(len(parts))) as in_lanes:
-            results = in_lanes(read, parts)
-            for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
-                for example, spans, loss, labelled in found:
-                    readings[example].spans += spans
-                    if labelled:
-                        readings[example].losses.append(loss)
-        for reading in readings:
-            reading.spans = best_distinct(reading.spans, options.k)
-        return readings
+
+def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
+    """With several members, which must cut the same windows, their tables are averaged."""
+    corpus, windows, batcher = members[0].prepare(examples, options.data_dir)
+    batchers = [batcher, *(member.batcher(corpus) for member in members[1:])]
+
+    def read(part: Windows) -> Iterator[tuple[int, list[Span], float, bool]]:
+        results = [member.table(batcher(part)) for member, batcher in zip(members, batchers, strict=True)]
+        table, losses = (torch.stack(each).mean(0) for each in zip(*results, strict=True))
+        spans = list(top_spans(table, part, corpus.tokens, options.k))
+        return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
+
+    readings = [Reading() for _ in examples]
+    parts = by_length(windows, options.batch_size)
+    with lanes(members[0].hardware.lane_count(len(parts))) as in_lanes:
+        results = in_lanes(read, parts)
+        for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
+            for example, spans, loss, labelled in found:
+                readings[example].spans += spans
+                if labelled:
+                    readings[example].losses.append(loss)
+    for reading in readings:
+        reading.spans = best_distinct(reading.spans, options.k)
+    return readings
 
 
 def by_length(windows: Windows, batch_size: int) -> list[Windows]:

@@ -8,12 +8,14 @@ from bidaf.errors import BidafError
 from bidaf.features.batches import Batch
 from bidaf.features.tokens import Tokenizer
 from bidaf.features.windows import check_room
+from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.features.words import WordTokenizer
 from bidaf.hardware import Hardware
 from bidaf.model.bidaf import BiDAF
 from bidaf.model.classic import ClassicBiDAF
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.output import OUTPUT_LAYERS
+from bidaf.model.transformer import Transformer
 from bidaf.settings import ModelSettings
 
 # Encoders that read words, each built from the settings and the word vectors' width. Name yours here.
@@ -37,12 +39,13 @@ class Network(nn.Module):
         return Encoding(start_states.float(), end_states.float(), pooled.float(), attention)
 
 
-def check_encoder(settings: ModelSettings) -> None:
-    if settings.encoder not in WORD_ENCODERS:
-        raise BidafError(f"There is no encoder called {settings.encoder}; choose from {', '.join(WORD_ENCODERS)}.")
+def is_transformer(settings: ModelSettings) -> bool:
+    return settings.encoder not in WORD_ENCODERS
 
 
 def _encoder(settings: ModelSettings, tokenizer: Tokenizer) -> Encoder:
-    check_encoder(settings)
-    assert isinstance(tokenizer, WordTokenizer)
+    if isinstance(tokenizer, WordpieceTokenizer):
+        return Transformer(settings, tokenizer)
+    if not isinstance(tokenizer, WordTokenizer) or settings.encoder not in WORD_ENCODERS:
+        raise BidafError(f"This reader needs the encoder {settings.encoder}, which is not in WORD_ENCODERS.")
     return WORD_ENCODERS[settings.encoder](settings, tokenizer.vectors.width)

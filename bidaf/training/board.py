@@ -2,7 +2,6 @@
 
 import random
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from bidaf.data import Example
 from bidaf.features.tokens import as_unicode
 from bidaf.inference.decoding import Answer
 from bidaf.inference.scanning import Scanner
+from bidaf.training.figures import domain_scatter, heat_map
 
 _HEAT_MAPS = 3
 _HEAT_MAP_TOKENS = 70
@@ -60,13 +60,17 @@ class Board(SummaryWriter):
             low = max(0, min(window.start[0] - _HEAT_MAP_TOKENS // 2, window.length[0] - _HEAT_MAP_TOKENS))
             high = min(window.length[0], low + _HEAT_MAP_TOKENS)
             asked = window.question_length[0]
-            figure = _heat_map(
+            figure = heat_map(
                 attention[0, low + 1 : high + 1, : asked + 1].T.float().cpu().numpy(),
                 corpus.tokens.texts(example.context, window.first[0] + low, high - low),
                 ["(none)", *corpus.tokens.texts(example.question, window.question_first[0], asked)],
                 range(window.start[0] - 1 - low, window.end[0] - low),
             )
             self.add_figure(f"attention/{number + 1}_of_{len(chosen)}", figure, step, close=False)
+
+    def show_domains(self, pooled: Sequence[tuple[np.ndarray, int]], names: Sequence[str], step: int) -> None:
+        vectors, domains = map(np.array, zip(*pooled, strict=True))
+        self.add_figure("adversary/vectors_by_domain", domain_scatter(vectors, domains, names), step, close=False)
 
     def _sample(self, items: Sequence[Any]) -> list[Any]:
         """The same few every time, so that TensorBoard's slider shows how they change."""
@@ -76,19 +80,3 @@ class Board(SummaryWriter):
 def as_plain_text(text: str) -> str:
     """TensorBoard renders Markdown and HTML. As character references, neither means anything."""
     return re.sub(r"[\\`*_\[\]<>&|~#]", lambda found: f"&#{ord(found[0])};", " ".join(as_unicode(text).split()))
-
-
-def _heat_map(weights: np.ndarray, passage: list[str], question: list[str], answer: range) -> Any:
-    from matplotlib.figure import Figure
-
-    warnings.filterwarnings("ignore", "Glyph .* missing from")  # drawn as a box, which will do
-    figure = Figure((2.5 + 0.15 * len(passage), 1.6 + 0.2 * len(question)), layout="constrained")
-    axes = figure.subplots()
-    figure.colorbar(axes.imshow(weights, aspect="auto", vmin=0, vmax=1), pad=0.01)
-    style: dict[str, Any] = {"fontsize": 8, "parse_math": False}
-    axes.set_xticks(range(len(passage)), [as_unicode(word[:15]) for word in passage], rotation=90, **style)
-    axes.set_yticks(range(len(question)), [as_unicode(word[:15]) for word in question], **style)
-    axes.set_title("Passage-to-question attention; the gold answer is in red", fontsize=9)
-    for label in axes.get_xticklabels()[answer.start : answer.stop]:
-        label.set(color="red", fontweight="bold")
-    return figure

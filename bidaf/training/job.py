@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,21 +10,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from bidaf.checkpoint import LAST, Decoding, Model, load_model, read_checkpoint
+from bidaf.checkpoint import LAST, SHORTEST_ANSWER_LIMIT, Decoding, Model, model_from, read_checkpoint
 from bidaf.data import Example, Label, splits
 from bidaf.errors import BidafError
 from bidaf.features.corpus import Corpus
+from bidaf.features.tokens import Tokenizer
+from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.inference.reader import overridden
-from bidaf.model.network import Network, check_encoder
+from bidaf.model.network import Network, is_transformer
 from bidaf.preparation import Sources
+from bidaf.pretrained import open_model, pretrained_network
 from bidaf.settings import (
     RECIPE_GROUPS,
+    SPLIT_FILES,
+    SPLITS,
     TRAIN_GROUPS,
     AnswerSettings,
-    HardwareSettings,
     ModelSettings,
     StartSettings,
-    TrainingSettings,
     Values,
     VectorSettings,
     build,
@@ -32,11 +36,10 @@ from bidaf.settings import (
     resolved,
     with_paths,
 )
-from bidaf.training.recipes import check_rate, recipe_for
+from bidaf.training.recipes import check_recipe, recipe_for
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_ANSWER_LIMIT = 30
 _FEW_DEV_QUESTIONS = 200
 # Neither the weights' shapes nor the order of the data depend on these.
 _FREE_ON_FINE_TUNING = {"drop_prob", "window", "overlap", "ques_limit"}
@@ -50,74 +53,95 @@ class Job:
     train: list[Example]
     dev: list[Example]
     data_hashes: dict[str, list[str]]
-    tunes_threshold: bool
-    resumed_folder: Path | None = None
-    progress: dict[str, Any] | None = None
+    test_mix: dict[str, int]
+    progress: dict[str, Any] | None = None  # of the run that this one resumes
+
+
+def run_to_resume(given: Values) -> Path | None:
+    start = build(StartSettings, given)
+    if not start.load_path:
+        return None
+    if start.init_from:
+        raise BidafError("Give --load_path to resume a run, or --init_from to fine-tune a reader, but not both.")
+    path = Path(start.load_path)
+    folder = path.parent if path.is_file() else path
+    if not (folder / LAST).is_file():
+        raise BidafError(f"{path} is not a run that can be resumed: there is no {folder / LAST}. See --init_from.")
+    return folder
 
 
 def plan_job(given: Values) -> Job:
-    start = build(StartSettings, given)
-    if start.load_path and start.init_from:
-        raise BidafError("Give --load_path to resume a run, or --init_from to fine-tune a reader, but not both.")
-    return _resumed(given, Path(start.load_path)) if start.load_path else _new(given, start.init_from)
+    folder = run_to_resume(given)
+    return _resumed(given, folder) if folder else _new(given, build(StartSettings, given).init_from)
 
 
 def _new(given: Values, init_from: str | None) -> Job:
-    parent = load_model(init_from) if init_from else None
+    parent = open_model(init_from) if init_from else None
     if parent:
         inherited = flatten(parent.settings)
         if changed := _differences(given, inherited, set(inherited) - _FREE_ON_FINE_TUNING):
             raise BidafError(f"Fine-tuning keeps the network of {init_from}, which has {changed}.")
         given = {**inherited, **given}
-    settings = build(ModelSettings, given)
-    check_encoder(settings)
+    transformer = is_transformer(build(ModelSettings, given))
+    if (parent or transformer) and (unused := given.keys() & set(names_of(VectorSettings))):
+        log.warning(f"--{min(unused)} has no effect: this reader brings its own vocabulary.")
     sources = Sources.after_setup(given)
-    values = resolved({**recipe_for(given, fine_tuning=bool(parent)), **given, **sources.record()}, *TRAIN_GROUPS)
-    check_rate(build(TrainingSettings, values), fine_tuning=bool(parent))
-    examples = _read(sources)
+    recipe = recipe_for(given, transformer=transformer, fine_tuning=bool(parent))
+    values = resolved({**recipe, **given, **sources.record()}, *TRAIN_GROUPS)
+    check_recipe(given, values, pretrained=bool(parent) or transformer)
+    examples = _read(sources, *SPLITS)
     train, dev = examples["train"], examples["dev"]
 
     torch.manual_seed(values["seed"])
-    tokenizer = parent.tokenizer if parent else sources.word_tokenizer(list(examples.values()))
-    network = Network(settings, tokenizer)
+    settings = build(ModelSettings, values)
+    tokenizer, network = _starting_point(settings, parent, lambda: sources.word_tokenizer(examples.values()))
     longest = _answer_limit(Corpus.build(train, tokenizer, sources.data_dir))
     decoding = Decoding(any(example.label is Label.UNANSWERABLE for example in train), 0.0, longest)
     if parent:
-        network.load_state_dict(parent.network.state_dict())
         decoding = replace(parent.decoding, max_ans_len=max(longest, parent.decoding.max_ans_len))
     model = overridden(Model(settings, tokenizer, network, decoding), build(AnswerSettings, values))
     if not model.decoding.abstain and any(example.label is Label.UNANSWERABLE for example in train + dev):
         log.warning("This reader never abstains, but some questions are unanswerable; see --abstain.")
-    return Job(values, model, train, dev, sources.hashes(), _tunes_threshold(model, dev, values))
+    return Job(values, model, train, dev, sources.hashes(), dict(splits.mix(examples["test"])))
 
 
-def _resumed(given: Values, path: Path) -> Job:
-    folder = path.parent if path.is_file() else path
-    if not (folder / LAST).is_file():
-        raise BidafError(f"{path} is not a run that can be resumed: there is no {folder / LAST}. See --init_from.")
-    progress = read_checkpoint(folder / LAST)["progress"]
+def _starting_point(
+    settings: ModelSettings, parent: Model | None, word_tokenizer: Callable[[], Tokenizer]
+) -> tuple[Tokenizer, Network]:
+    if is_transformer(settings) and not parent:
+        wordpieces = WordpieceTokenizer.from_pretrained(settings.encoder)
+        return wordpieces, pretrained_network(settings, wordpieces)[0]
+    tokenizer = parent.tokenizer if parent else word_tokenizer()
+    network = Network(settings, tokenizer)
+    if parent:
+        network.load_state_dict(parent.network.state_dict())
+    return tokenizer, network
+
+
+def _resumed(given: Values, folder: Path) -> Job:
+    checkpoint = read_checkpoint(folder / LAST)
+    progress = checkpoint["progress"]
     stored = resolved(progress["values"], *TRAIN_GROUPS)
     given = with_paths(given, lambda name: str(Path(name).resolve()))
-    moved = Path(given.get("data_dir", stored["data_dir"])).resolve() != Path(stored["data_dir"])
-    sources = Sources.after_setup(given) if moved else Sources.of({**stored, **given})
-    if moved and not sources.files("train"):
-        sources = Sources.of({**stored, **given})
-
     fixed = {*names_of(*RECIPE_GROUPS, VectorSettings), "use_squad_v2", "blank_answers"} - _FREE_ON_RESUMING
     changed = _differences(given, stored, fixed)
+
+    # Another data folder, as on another machine, says where the files are now.
+    files: Values = {}
+    if Path(given.get("data_dir", stored["data_dir"])).resolve() != Path(stored["data_dir"]):
+        noted = Sources.after_setup(given).record()
+        files = {name: noted[name] for name in SPLIT_FILES if noted["train_file"]}
+    sources = Sources.of({**stored, **files, **given})
     if changed or sources.hashes() != progress["data_hashes"]:
         raise BidafError(
             f"{folder} was trained with {changed or 'other data'}, so it cannot be resumed like this. "
             f"To start a new run from its weights, use --init_from {folder}."
         )
-    files = {name: value for name, value in sources.record().items() if name not in fixed}
-    carried = {name: value for name, value in stored.items() if name not in names_of(HardwareSettings)}
-    values = resolved({**carried, **given, **files}, *TRAIN_GROUPS)
-    check_rate(build(TrainingSettings, values), fine_tuning=bool(values["init_from"]))
-    examples = _read(Sources.of(values))
-    model = load_model(folder / LAST)
-    tunes = _tunes_threshold(model, examples["dev"], values)
-    return Job(values, model, examples["train"], examples["dev"], progress["data_hashes"], tunes, folder, progress)
+    values = resolved({**stored, **given, **sources.record()}, *TRAIN_GROUPS)
+    check_recipe({}, values, pretrained=True)
+    train, dev = _read(sources, "train", "dev").values()
+    model = model_from(checkpoint, folder / LAST)
+    return Job(values, model, train, dev, progress["data_hashes"], progress["test_mix"], progress)
 
 
 def _differences(given: Values, stored: Values, names: set[str]) -> str:
@@ -126,24 +150,28 @@ def _differences(given: Values, stored: Values, names: set[str]) -> str:
     return " and ".join(f"--{name} {stored[name]}, not {wanted[name]}" for name in differing)
 
 
-def _read(sources: Sources) -> dict[str, list[Example]]:
+def _read(sources: Sources, *wanted: str) -> dict[str, list[Example]]:
     if not sources.files("train"):
         raise BidafError(f"There is no training data in {sources.data_dir}. Run setup first, or give --train_file.")
-    examples = sources.read_all()
+    examples = sources.read(*wanted)
     for split in ("train", "dev"):
         splits.require_settled(examples[split])
-        if not any(example.span or example.label is Label.UNANSWERABLE for example in examples[split]):
-            raise BidafError(f"The {split} data has no question with a usable label; see `bidaf check`.")
+        if not any(example.usable for example in examples[split]):
+            raise BidafError(
+                f"The {split} data has no question with a usable label. Answers go under the key or column "
+                "`answers` or `answer`, and must stand in the passage; see `bidaf check`."
+            )
     return examples
 
 
 def _answer_limit(corpus: Corpus) -> int:
     first, last = corpus.gold_tokens().T
     lengths = (last - first + 1)[last >= first]
-    return max(_SHORTEST_ANSWER_LIMIT, math.ceil(np.percentile(lengths, 99)) if lengths.size else 0)
+    return max(SHORTEST_ANSWER_LIMIT, math.ceil(np.percentile(lengths, 99)) if lengths.size else 0)
 
 
-def _tunes_threshold(model: Model, dev: list[Example], values: Values) -> bool:
+def tunes_threshold(job: Job) -> bool:
+    model, dev, values = job.model, job.dev, job.values
     if not model.decoding.abstain or values["threshold"] is not None:
         return False
     labels = [example.label for example in dev if example.labelled]

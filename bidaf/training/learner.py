@@ -12,14 +12,14 @@ import torch
 from torch import Tensor
 
 from bidaf.augment.shuffle import shuffle_tokens
-from bidaf.errors import BidafError
 from bidaf.features.batches import Batcher
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap
 from bidaf.model.layers import dropout_generator
 from bidaf.model.network import Network
 from bidaf.settings import TrainingSettings
-from bidaf.training.optimizers import Updater, update_average
+from bidaf.training.adversary import Adversary
+from bidaf.training.optimizers import Updater, divergence, update_average
 
 _SMALLEST_SHARD = 16
 _SHARD_TOKENS = 5600
@@ -31,16 +31,23 @@ class Shard(NamedTuple):
 
     loss: Tensor
     gradients: tuple[Tensor, ...]
+    pooled: Tensor
 
 
 class Learner:
-    """Trains a private copy of `average`, and keeps `average` up to date for evaluating and saving."""
+    """Keeps `average`, the network that is evaluated and saved, up to date. With no decay it is trained itself."""
 
     def __init__(
-        self, average: Network, batcher: Batcher, settings: TrainingSettings, hardware: Hardware, total_steps: int
+        self,
+        average: Network,
+        batcher: Batcher,
+        settings: TrainingSettings,
+        hardware: Hardware,
+        total_steps: int,
+        adversary: Adversary | None,
     ) -> None:
-        self.average = average.to(hardware.device).eval()
-        self.network = copy.deepcopy(average).to(hardware.device).train()
+        self.average, self.adversary = average.to(hardware.device), adversary
+        self.network = copy.deepcopy(average).to(hardware.device) if settings.ema_decay else average
         self.updater = Updater(self.network, settings, total_steps, hardware.dtype)
         self.lane_count = hardware.lane_count(settings.batch_size // _SMALLEST_SHARD)
         self._batcher, self._settings, self._hardware = batcher, settings, hardware
@@ -48,15 +55,18 @@ class Learner:
     def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> dict[str, float]:
         """Makes update number `step`, and returns its figures for TensorBoard."""
         torch.manual_seed(np.random.default_rng([self._settings.seed, step]).integers(2**63))
+        self.network.train()
         parts = self._split(windows)
         shards: list[Shard] = list(in_lanes(lambda n: self._shard(n, parts[n], len(windows), step), range(len(parts))))
-        gradients = [sum(parts[1:], parts[0]) for parts in zip(*(shard.gradients for shard in shards), strict=True)]
-        loss = float(sum(shard.loss for shard in shards))
-        if not (loss < _DIVERGED_LOSS and torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite()):
-            raise BidafError(f"The loss diverged ({loss:.3g}) at update {step + 1:,}. Try a lower --lr.")
-        self.updater.update(gradients, step)
-        update_average(self.average, self.network, self._settings.ema_decay, step)
-        return {"train/NLL": loss, "train/LR": self.updater.rate(step)}
+        losses, gradients, pooled = zip(*shards, strict=True)
+        loss = float(sum(losses))
+        if not loss < _DIVERGED_LOSS:
+            raise divergence(f"The loss ({loss:.3g})", step)
+        self.updater.update([sum(each[1:], each[0]) for each in zip(*gradients, strict=True)], step)
+        if self.network is not self.average:
+            update_average(self.average, self.network, self._settings.ema_decay, step)
+        figures = {"train/NLL": loss, "train/LR": self.updater.rate(step)}
+        return figures | (self.adversary.learn(torch.cat(pooled), windows.example, step) if self.adversary else {})
 
     def _split(self, windows: Windows) -> list[Windows]:
         """A share for each lane; on a CPU, several if the batch is long, which bounds the memory."""
@@ -73,11 +83,14 @@ class Learner:
         batch = shuffle_tokens(self._batcher(windows), settings.shuffle_examples, settings.shuffle_tokens, random)
         encoding = self.network.encode(batch, self._hardware)
         loss = self.network.output.loss(encoding, batch).sum() / batch_size
-        return Shard(loss.detach(), torch.autograd.grad(loss, self.updater.weights, materialize_grads=True))
+        penalty = self.adversary.penalty(encoding.pooled, step).sum() / batch_size if self.adversary else 0
+        gradients = torch.autograd.grad(loss + penalty, self.updater.weights, materialize_grads=True)
+        return Shard(loss.detach(), gradients, encoding.pooled.detach())
 
     def state(self) -> dict[str, Any]:
-        return {"weights": dict(self.network.state_dict()), "optimizers": self.updater.state()}
+        return self.updater.state() | ({"adversary": self.adversary.state()} if self.adversary else {})
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.network.load_state_dict(state["weights"])
-        self.updater.restore(state["optimizers"])
+        self.updater.restore(state)
+        if self.adversary:
+            self.adversary.restore(state["adversary"])

@@ -19,11 +19,14 @@ from bidaf.inference import Reader
 from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.progress import progress_bar
-from bidaf.settings import RECIPE_GROUPS, HardwareSettings, TrainingSettings, build, only
+from bidaf.settings import RECIPE_GROUPS, AdversarySettings, HardwareSettings, TrainingSettings, build, only
+from bidaf.training.adversary import Adversary
 from bidaf.training.board import Board
-from bidaf.training.job import Job
+from bidaf.training.domains import find_domains
+from bidaf.training.job import Job, tunes_threshold
 from bidaf.training.keeper import Keeper
 from bidaf.training.learner import Learner
+from bidaf.training.optimizers import divergence
 from bidaf.training.order import epoch_batches
 
 log = logging.getLogger(__name__)
@@ -32,16 +35,24 @@ log = logging.getLogger(__name__)
 class Trainer:
     def __init__(self, job: Job) -> None:
         self.job = replace(job, train=[])  # once they are windows, the examples only take up memory
-        self.model = job.model
+        self.model, self.tunes_threshold = job.model, tunes_threshold(job)
         self.settings = settings = build(TrainingSettings, job.values)
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
         self.data_dir = Path(job.values["data_dir"])
-        _, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
+        corpus, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
         self.windows = _trainable(windows, job)
         self.steps_an_epoch = math.ceil(len(self.windows) / settings.batch_size)
         self.total_steps = math.ceil(settings.num_epochs * self.steps_an_epoch)
-        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps)
+        adversary = self.balanced = None
+        wishes = build(AdversarySettings, job.values)
+        if wishes.adversarial or wishes.balance_domains:
+            domains = find_domains(corpus, wishes, settings.seed)
+            self.balanced = domains.of_example[self.windows.example] if wishes.balance_domains else None
+        if wishes.adversarial:
+            width = job.model.network.encoder.width
+            adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
+        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary)
         self.step = self.seen = 0  # updates made, and windows learnt from
 
     def run(self, folder: Path) -> None:
@@ -96,7 +107,9 @@ class Trainer:
         """From the current step to the last, with a progress bar an epoch."""
         while self.step < self.total_steps:
             epoch, done = divmod(self.step, self.steps_an_epoch)
-            batches = epoch_batches(self.windows.length, self.settings.batch_size, self.settings.seed, epoch)
+            batches = epoch_batches(
+                self.windows.length, self.settings.batch_size, self.settings.seed, epoch, self.balanced
+            )
             batches = batches[: self.total_steps - epoch * self.steps_an_epoch]
             log.info(f"Starting epoch {epoch + 1}...")
             total, initial = sum(map(len, batches)), sum(map(len, batches[:done]))
@@ -108,27 +121,31 @@ class Trainer:
             scores = self._evaluate()
             self.keeper.offer(self.model, self.seen, scores)
         progress = {"step": self.step, "seen": self.seen, "learner": self.learner.state()}
-        self.keeper.save_progress(
-            self.model, progress | {"values": self.job.values, "data_hashes": self.job.data_hashes}
-        )
+        inputs = {"values": self.job.values, "data_hashes": self.job.data_hashes, "test_mix": self.job.test_mix}
+        self.keeper.save_progress(self.model, progress | inputs)
 
     def _evaluate(self) -> dict[str, float]:
         log.info(f"Evaluating at step {self.seen}...")
         dev = self.job.dev
-        readings = Scanner(self.model, self.hardware).scan(dev, ScanOptions(data_dir=self.data_dir, progress=True))
+        self.model.network.eval()
+        readings = Reader(Scanner(self.model, self.hardware)).scan(
+            dev, ScanOptions(data_dir=self.data_dir, progress=True)
+        )
         evaluation = Evaluation(dev, readings)
         if not all(map(math.isfinite, evaluation.losses)):
-            raise BidafError(f"The dev loss diverged at update {self.step:,}. Try a lower --lr.")
-        if self.job.tunes_threshold:
+            raise divergence("The dev loss", self.step - 1)
+        if self.tunes_threshold:
             decoding = replace(self.model.decoding, threshold=metrics.best_threshold(evaluation.choices))
             self.model = replace(self.model, decoding=decoding)
         reader = Reader(Scanner(self.model, self.hardware))
-        scores = evaluation.scores(reader.threshold)
+        scores = evaluation.scores(reader.threshold, self.job.test_mix)
         for line in result_lines("dev", scores):
             log.info(line)
         self.board.show_scalars(titled(scores), self.seen, "dev/")
         self.board.show_samples("dev", dev, reader.decide(dev, readings), self.seen)
-        self.board.show_attention(reader.scanner, dev, self.seen)
+        self.board.show_attention(reader.members[0], dev, self.seen)
+        if (adversary := self.learner.adversary) and adversary.recent:
+            self.board.show_domains(adversary.recent, adversary.domains.names, self.seen)
         self.board.flush()
         return {"NLL": math.inf} | titled(scores)
 
@@ -139,6 +156,8 @@ class Trainer:
         if before := dict(self.keeper.ranking).get(0):
             log.info(f"Before fine-tuning: F1 {before['F1']:.2f}, EM {before['EM']:.2f}")
         log.info(f"Best: F1 {best['F1']:.2f}, EM {best['EM']:.2f} at step {seen}, in {folder / BEST}")
+        if seen == 0:
+            log.warning(f"Fine-tuning did not help on dev, so {BEST} is the reader that it began with.")
 
 
 def _trainable(windows: Windows, job: Job) -> Windows:

@@ -1,12 +1,13 @@
 """Updating the weights: the optimisers, their schedule, and the running average that gets evaluated."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from bidaf.errors import BidafError
 from bidaf.settings import TrainingSettings
 
 DEFAULT_RATES = {"muon": 0.003, "adamw": 0.002, "adadelta": 0.5}
@@ -57,7 +58,7 @@ class Updater:
 
     def __init__(self, network: nn.Module, settings: TrainingSettings, total_steps: int, dtype: torch.dtype) -> None:
         self.weights = list(network.parameters())
-        self._settings, self._total_steps = settings, total_steps
+        self._network, self._settings, self._total_steps = network, settings, total_steps
         self._peak = settings.lr or DEFAULT_RATES[settings.optimizer]
         self._optimizers = _optimizers(network, settings, self._peak, dtype)
 
@@ -67,23 +68,32 @@ class Updater:
         warm_up = max(1, round(_WARM_UP * self._total_steps))
         return self._peak * min((step + 1) / warm_up, (self._total_steps - step) / max(1, self._total_steps - warm_up))
 
-    def update(self, gradients: Iterable[Tensor], step: int) -> None:
+    def update(self, gradients: Sequence[Tensor], step: int) -> None:
+        norm = nn.utils.get_total_norm(gradients)
+        if not norm.isfinite():
+            raise divergence("The gradient", step)
         for weight, gradient in zip(self.weights, gradients, strict=True):
             weight.grad = gradient.contiguous()
         if self._settings.max_grad_norm:
-            nn.utils.clip_grad_norm_(self.weights, self._settings.max_grad_norm, foreach=True)
+            nn.utils.clip_grads_with_norm_(self.weights, self._settings.max_grad_norm, norm)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = self.rate(step)
             optimizer.step()
             optimizer.zero_grad()
 
-    def state(self) -> list[dict[str, Any]]:
-        return [optimizer.state_dict() for optimizer in self._optimizers]
+    def state(self) -> dict[str, Any]:
+        optimizers = [optimizer.state_dict() for optimizer in self._optimizers]
+        return {"weights": dict(self._network.state_dict()), "optimizers": optimizers}
 
-    def restore(self, state: list[dict[str, Any]]) -> None:
-        for optimizer, saved in zip(self._optimizers, state, strict=True):
+    def restore(self, state: dict[str, Any]) -> None:
+        self._network.load_state_dict(state["weights"])
+        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
+
+
+def divergence(what: str, step: int) -> BidafError:
+    return BidafError(f"{what} diverged at update {step + 1:,}. Earlier checkpoints are intact; try a lower --lr.")
 
 
 def _optimizers(
@@ -92,7 +102,7 @@ def _optimizers(
     weights = list(network.parameters())
     decay = DEFAULT_DECAYS[settings.optimizer] if settings.l2_wd is None else settings.l2_wd
     if settings.optimizer == "adadelta":
-        return [torch.optim.Adadelta(weights, rate, weight_decay=decay, foreach=True)]
+        return [torch.optim.Adadelta(weights, rate, weight_decay=decay)]
     if settings.optimizer == "adamw":  # with the epsilon that the RobustQA kit's had
         return [torch.optim.AdamW(weights, rate, eps=1e-6, weight_decay=decay, fused=True)]
     maps = (module for module in network.modules() if isinstance(module, nn.Linear | nn.LSTM))

@@ -4,23 +4,39 @@ import logging
 from typing import Any
 
 from bidaf.errors import BidafError
-from bidaf.settings import TrainingSettings, Values
+from bidaf.settings import Values
 
 log = logging.getLogger(__name__)
 
 FINE_TUNING = {"optimizer": "adamw", "lr": 3e-4, "batch_size": 16, "num_epochs": 3, "eval_steps": 2000}
+TRANSFORMER = {
+    "output": "independent",
+    "optimizer": "adamw",
+    "lr": 5e-5,
+    "batch_size": 16,
+    "ema_decay": 0,
+    "shuffle_examples": 0,
+    "max_checkpoints": 0,  # each would take hundreds of megabytes
+}
 
 
-def recipe_for(given: Values, *, fine_tuning: bool) -> dict[str, Any]:
+def recipe_for(given: Values, *, transformer: bool, fine_tuning: bool) -> dict[str, Any]:
     """What replaces the settings' own defaults, which are for training BiDAF from scratch."""
-    recipe: dict[str, Any] = dict(FINE_TUNING) if fine_tuning else {}
+    recipe: dict[str, Any] = (FINE_TUNING if fine_tuning else {}) | (TRANSFORMER if transformer else {})
+    if transformer and fine_tuning:
+        recipe["lr"] = 3e-5
     if given.get("optimizer") == "adadelta":
         recipe.pop("lr", None)
     return recipe
 
 
-def check_rate(settings: TrainingSettings, *, fine_tuning: bool) -> None:
-    rate, optimizer = settings.lr, settings.optimizer
+def check_recipe(given: Values, values: Values, *, pretrained: bool) -> None:
+    idle = given.keys() & {"dis_lambda", "anneal_steps", "dis_clip", "dis_lr", "random_domain_labels"}
+    if not values["balance_domains"]:
+        idle |= given.keys() & {"domains", "domain_groups", "domain_clusters"}
+    if idle and "adversarial" not in given:
+        raise BidafError(f"--{min(idle)} has no effect without --adversarial.")
+    rate, optimizer = values["lr"], values["optimizer"]
     if rate is None:
         return
     if optimizer != "adadelta" and rate >= 0.05:
@@ -28,7 +44,7 @@ def check_rate(settings: TrainingSettings, *, fine_tuning: bool) -> None:
             f"--lr {rate:g} is a rate for Adadelta, and would ruin a run with {optimizer}. Leave it out, "
             "or train the course's way with --config squad/baseline (or --optimizer adadelta)."
         )
-    if not fine_tuning and rate < (0.01 if optimizer == "adadelta" else 1e-4):
+    if not pretrained and rate < (0.01 if optimizer == "adadelta" else 1e-4):
         log.warning(
             f"--lr {rate:g} is so low that {optimizer} will learn little from scratch. "
             "Leave it out for a rate that suits the optimizer."

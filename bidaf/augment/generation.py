@@ -1,0 +1,129 @@
+"""Generated questions, kept only if they survive the round trip (Alberti et al., 2019).
+
+For each sentence a T5 picks an answer, writes a question for it, and then answers that question from the
+sentence's chunk. Chunks overlap by half; a sentence is worked on once, in the chunk that centres it best.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bidaf.augment.sentences import Stretch, sentences
+from bidaf.augment.writer import PROMPTS, Prompts, Writer
+from bidaf.data import Example, Gold, Label
+from bidaf.data.alignment import whole_occurrences
+from bidaf.data.writing import Made, derived
+from bidaf.features.cache import cached, pack_words, unpack_words
+from bidaf.files import content_key
+from bidaf.metrics import normalise
+from bidaf.progress import progress_bar
+from bidaf.settings import GenerationSettings
+
+_CHUNK_TOKENS = 448  # leaves room in T5's 512 for the instruction and the question
+_SENTENCES_A_BLOCK = 128
+
+
+class Site(NamedTuple):
+    """A sentence to ask about."""
+
+    passage: int
+    sentence: Stretch
+    chunk: Stretch
+
+
+class Attempt(NamedTuple):
+    passage: int
+    failure: str  # empty if the pair survived
+    start: int = 0
+    end: int = 0
+    question: str = ""
+
+
+def generate(
+    passages: Sequence[Example], settings: GenerationSettings, writer: Writer, notes: Path, tally: Counter[str]
+) -> list[Made]:
+    """Each finished block of sentences is cached in `notes`, so an interrupted run goes on from there."""
+    texts = [passage.context for passage in passages]
+    sites = [site for number, text in enumerate(texts) for site in _sites(number, text, settings, writer)]
+    tally["sentences"] = len(sites)
+    attempts: list[Attempt] = []
+    with progress_bar("Writing questions", total=len(sites), unit=" sentences") as bar:
+        for first in range(0, len(sites), _SENTENCES_A_BLOCK):
+            block = sites[first : first + _SENTENCES_A_BLOCK]
+            attempts += _remembered(block, texts, settings, writer, notes)
+            bar.update(len(block))
+
+    made: dict[tuple[int, str], Made] = {}
+    for number, failure, start, end, question in attempts:
+        identity = (number, " ".join(normalise(question)))
+        if failure or identity in made:
+            tally[failure or "duplicate questions"] += 1
+            continue
+        new = {"question": question, "label": Label.ANSWERABLE, "answers": (Gold(texts[number][start:end], start),)}
+        source = replace(passages[number], id="generated")
+        example = derived(source, "", content_key(texts[number], question), **new).example
+        made[identity] = Made(example, f"model-written:{Path(settings.generator).name}", None)
+    return list(made.values())
+
+
+def _sites(passage: int, text: str, settings: GenerationSettings, writer: Writer) -> Iterator[Site]:
+    stretches = sentences(text)
+    if not stretches:
+        return
+    tokens_before = [0, *accumulate(writer.sizes([text[start:end] for start, end in stretches]))]
+    size, step = settings.chunk_sentences, settings.chunk_sentences // 2
+    last_chunk = max(0, math.ceil((len(stretches) - size) / step))
+    for number, sentence in enumerate(stretches):
+        low = step * min(max(0, (number - step // 2) // step), last_chunk)
+        high = min(low + size, len(stretches)) - 1
+        while low < high and tokens_before[high + 1] - tokens_before[low] > _CHUNK_TOKENS:  # from the far side
+            low, high = (low + 1, high) if number - low > high - number else (low, high - 1)
+        yield Site(passage, sentence, (stretches[low][0], stretches[high][1]))
+
+
+def _remembered(
+    block: Sequence[Site], texts: Sequence[str], settings: GenerationSettings, writer: Writer, notes: Path
+) -> list[Attempt]:
+    def build() -> dict[str, np.ndarray]:
+        return {"attempts": pack_words(map(json.dumps, _attempts(block, texts, PROMPTS[settings.prompts], writer)))}
+
+    key = content_key(repr(settings), block, [texts[site.passage][slice(*site.chunk)] for site in block])
+    lines = unpack_words(cached(notes, "questions", key, ["attempts"], build)["attempts"])
+    return [Attempt(*json.loads(line)) for line in lines]
+
+
+def _attempts(block: Sequence[Site], texts: Sequence[str], prompts: Prompts, writer: Writer) -> Iterator[Attempt]:
+    picked: list[tuple[Site, Stretch]] = []
+    replies = writer.replies([_filled(prompts.pick, texts, site, site.sentence) for site in block])
+    for site, reply in zip(block, replies, strict=True):
+        offset, sentence = site.sentence[0], texts[site.passage][slice(*site.sentence)]
+        for answer, times in Counter(filter(normalise, map(str.strip, reply.split("<sep>")))).items():
+            places = list(whole_occurrences(sentence, answer))[:times]  # the same text twice means two places
+            picked += [(site, (offset + place.start(), offset + place.end())) for place in places]
+            if not places:
+                yield Attempt(site.passage, "answers not in their sentence")
+
+    questions = writer.replies([_filled(prompts.ask, texts, *each) for each in picked], prompts.beams)
+    asked = list(zip(picked, questions, strict=True))
+    returned = writer.replies([_filled(prompts.answer, texts, *each, question) for each, question in asked])
+    for ((site, (start, end)), question), answer in zip(asked, returned, strict=True):
+        survived = (
+            normalise(question)
+            and "<unk>" not in question
+            and normalise(answer) == normalise(texts[site.passage][start:end])
+        )
+        yield Attempt(site.passage, "" if survived else "failed the round trip", start, end, question)
+
+
+def _filled(template: str, texts: Sequence[str], site: Site, answer: Stretch, question: str = "") -> str:
+    cuts = [site.chunk[0], site.sentence[0], *answer, site.sentence[1], site.chunk[1]]
+    parts = dict(zip(("before", "lead", "answer", "trail", "after"), pairwise(cuts), strict=True))
+    parts |= {"sentence": site.sentence, "context": site.chunk}
+    return template.format(question=question, **{name: texts[site.passage][slice(*at)] for name, at in parts.items()})

@@ -1,0 +1,76 @@
+"""From input files to an augmented SQuAD file, by any of the methods."""
+
+import logging
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from bidaf.augment.eda import eda
+from bidaf.augment.generation import generate
+from bidaf.augment.refinement import refine, sentence_encoder
+from bidaf.augment.wordnet import WordNet
+from bidaf.augment.writer import Writer
+from bidaf.data import Example, read_examples, splits
+from bidaf.data.loading import data_files, dataset_name
+from bidaf.data.writing import write_squad
+from bidaf.errors import BidafError, some_of
+from bidaf.files import read_text
+from bidaf.hardware import Hardware
+from bidaf.settings import (
+    AugmentSettings,
+    EdaSettings,
+    GenerationSettings,
+    HardwareSettings,
+    LabelSettings,
+    RefinementSettings,
+    Values,
+    build,
+)
+
+log = logging.getLogger(__name__)
+
+
+def augment(files: Sequence[str], out: Path, values: Values) -> None:
+    settings, tally = build(AugmentSettings, values), Counter[str]()
+    hardware = Hardware.pick(build(HardwareSettings, values), recurrent=False)
+    notes = out.with_name(f".{out.name}.progress")
+    if settings.method == "questions":
+        generation = build(GenerationSettings, values)
+        made = generate(_passages(files), generation, Writer(generation.generator, hardware), notes, tally)
+    elif settings.method == "refine":
+        examples = _labelled(files, values)
+        made = refine(examples, sentence_encoder(build(RefinementSettings, values).sentence_encoder, hardware), tally)
+    else:
+        edits = build(EdaSettings, values)
+        needs_wordnet = {"synonym", "insert"} & set(edits.operations)
+        synonyms = WordNet(edits.wordnet).synonyms if needs_wordnet else lambda word: []
+        made = eda(_labelled(files, values), edits, synonyms, settings.seed, tally)
+    counts = "".join(f"; {count:,} {what}" for what, count in tally.items())
+    if not made:
+        raise BidafError(f"No question could be made{counts}.")
+    write_squad(out, made)
+    shutil.rmtree(notes, ignore_errors=True)
+    log.info(f"Wrote {len(made):,} questions to {out}{counts}")
+
+
+def _labelled(files: Sequence[str], values: Values) -> list[Example]:
+    examples = read_examples(files, build(LabelSettings, values).blank_answers)
+    splits.require_settled(examples)
+    if skipped := [example.id for example in examples if not example.usable]:
+        log.warning(f"{len(skipped):,} questions have no usable label and are left out: {some_of(skipped)}")
+    return [example for example in examples if example.usable]
+
+
+def _passages(files: Sequence[str]) -> list[Example]:
+    """Each distinct passage of the data files, and each paragraph of .txt and .md files."""
+    passages: list[Example] = []
+    for path in data_files(files):
+        if Path(path.name.removesuffix(".gz")).suffix.lower() in (".txt", ".md"):
+            paragraphs = filter(None, map(str.strip, re.split(r"\n\s*\n", read_text(path))))
+            name = dataset_name(path)
+            passages += [Example(question="", context=text, article=name, dataset=name) for text in paragraphs]
+        else:
+            passages += read_examples([path])
+    return list({passage.context: passage for passage in passages}.values())

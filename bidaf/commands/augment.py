@@ -1,0 +1,46 @@
+"""Make training data, as a SQuAD file: edited copies, generated questions, or better-placed answers."""
+
+from pathlib import Path
+
+from bidaf.commands.flags import Flags
+from bidaf.errors import BidafError
+from bidaf.files import require_new
+from bidaf.settings import (
+    AUGMENT_GROUPS,
+    AugmentSettings,
+    EdaSettings,
+    GenerationSettings,
+    Names,
+    RefinementSettings,
+    Values,
+    build,
+    group,
+    only,
+    setting,
+)
+
+
+@group
+class FileSettings:
+    """Files"""
+
+    files: Names = setting((), "training files or folders; for --method questions, also .txt and .md files")
+    out: str = setting("", "a new JSON file")
+
+
+FLAGS = Flags("augment", __doc__, (FileSettings, *AUGMENT_GROUPS), positional=["files"])
+_METHODS = {"eda": EdaSettings, "questions": GenerationSettings, "refine": RefinementSettings}
+
+
+def run(values: Values) -> None:
+    settings = build(FileSettings, values)
+    if not settings.files or not settings.out:
+        raise BidafError("Name the input files, and a new file with --out.")
+    for method, own in _METHODS.items():
+        if method != build(AugmentSettings, values).method and (idle := only(values, own)):
+            raise BidafError(f"--{min(idle)} has no effect without --method {method}.")
+    require_new(Path(settings.out))
+
+    from bidaf.augment.making import augment
+
+    augment(settings.files, Path(settings.out), values)

@@ -1,0 +1,34 @@
+"""Write a trained transformer reader as a folder that Hugging Face's transformers loads."""
+
+import logging
+from pathlib import Path
+
+from bidaf.commands.flags import Flags
+from bidaf.errors import BidafError
+from bidaf.files import require_new
+from bidaf.settings import Values, build, group, setting
+
+log = logging.getLogger(__name__)
+
+
+@group
+class ExportSettings:
+    """Exporting"""
+
+    load_path: str = setting("", "a checkpoint, or a run folder for its best one")
+    out: str = setting("", "a new folder")
+
+
+FLAGS = Flags("export", __doc__, (ExportSettings,))
+
+
+def run(values: Values) -> None:
+    settings = build(ExportSettings, values)
+    if not settings.load_path or not settings.out:
+        raise BidafError("Give both --load_path and --out.")
+    require_new(Path(settings.out))
+
+    from bidaf.pretrained import export, open_model
+
+    export(open_model(settings.load_path), Path(settings.out))
+    log.info(f"Wrote {settings.out}")

@@ -1,0 +1,57 @@
+"""Run a folder of set-ups and print our table beside the published one. Run it again to resume."""
+
+from pathlib import Path
+
+from bidaf.commands.flags import Flags
+from bidaf.errors import BidafError
+from bidaf.files import write_text
+from bidaf.settings import (
+    RECIPE_GROUPS,
+    SOURCE_GROUPS,
+    EdaSettings,
+    GenerationSettings,
+    HardwareSettings,
+    Names,
+    Values,
+    build,
+    group,
+    setting,
+)
+from bidaf.setups import BUNDLED
+
+
+@group
+class ReproduceSettings:
+    """Reproducing"""
+
+    folder: Names = setting((), "a folder of set-ups, such as setup/robustqa")
+    only: Names = setting((), "the rows to run, by file name; by default all")
+    scale: float = setting(1.0, "share of each run to do; annealing and evaluation periods shrink with it", gt=0, le=1)
+    save_dir: str = setting("save", "the stages go under its reproduce/")
+    num_visuals: int = setting(10, "text samples to show in TensorBoard")
+
+
+GROUPS = (ReproduceSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, EdaSettings, GenerationSettings, HardwareSettings)
+FLAGS = Flags(
+    "reproduce", f"{__doc__} Other flags apply to every row, but not to its fine-tuning.", GROUPS, positional=["folder"]
+)
+
+
+def run(values: Values) -> None:
+    settings = build(ReproduceSettings, values)
+    if len(settings.folder) != 1:
+        raise BidafError("Name one folder of set-ups, such as setup/robustqa.")
+    given = Path(settings.folder[0])
+    folder = given if given.is_dir() else BUNDLED / given.as_posix().removeprefix("setup/")
+    if not folder.is_dir():
+        raise BidafError(f"There is no folder {given}.")
+
+    from bidaf.experiments.reproduction import Reproduction
+    from bidaf.experiments.stages import Stages
+    from bidaf.experiments.table import tabulate
+
+    home = Path(settings.save_dir, "reproduce", folder.resolve().name)
+    overrides = {name: value for name, value in values.items() if name not in ("folder", "only", "scale", "save_dir")}
+    table = tabulate(Reproduction(folder, Stages(home, settings.scale, overrides)).rows(settings.only), settings.scale)
+    write_text(home / "results.md", table)
+    print(f"\n{table}")

@@ -1,0 +1,59 @@
+"""Our results beside the published ones, as Markdown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bidaf import metrics
+from bidaf.data import Example
+from bidaf.inference.evaluation import datasets_in
+from bidaf.intervals import interval
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    published_f1: float | None
+    published_em: float | None
+    examples: Sequence[Example]
+    marks: Sequence[metrics.Mark]
+    test_mix: Mapping[str, int]
+    selected_on_report: bool
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return metrics.summarise(self.examples, self.marks) | metrics.by_dataset(
+            self.examples, self.marks, self.test_mix
+        )
+
+
+def tabulate(rows: Sequence[Row], scale: float) -> str:
+    first = rows[0]
+    parts = {f"{name}/f1": f"{name} F1" for name in datasets_in(first.scores)}
+    parts |= {"weighted_f1": "Weighted F1"} if "weighted_f1" in first.scores else {}
+    lines = [["Row", "F1", "EM", f"F1 less {first.name}", *parts.values(), "Published F1", "Published EM"]]
+    lines.append(["---"] * len(lines[0]))
+    for row in rows:
+        scores, f1 = row.scores, [100 * mark.f1 for mark in row.marks]
+        gain = ""
+        if row is not first and row.examples == first.examples:
+            gain = _with_interval(
+                row.examples, [f - 100 * mark.f1 for f, mark in zip(f1, first.marks, strict=True)], "+.1f"
+            )
+        figures = [*map(scores.get, parts), row.published_f1, row.published_em]
+        name = row.name + " †" * row.selected_on_report
+        lines.append(
+            [name, _with_interval(row.examples, f1, ".1f"), _cell(scores["exact"]), gain, *map(_cell, figures)]
+        )
+    notes = f"Scale {scale:g}. In brackets: 95% intervals, bootstrapped by passage, and paired for the difference."
+    if any(row.selected_on_report for row in rows):
+        notes += "\n† Its checkpoint, threshold or members were chosen on the questions that it is scored on."
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines) + f"\n{notes}\n"
+
+
+def _with_interval(examples: Sequence[Example], values: Sequence[float], style: str) -> str:
+    low, high = interval(examples, values)
+    return f"{sum(values) / len(values):{style}} ({low:{style}} to {high:{style}})"
+
+
+def _cell(value: float | None) -> str:
+    return "" if value is None else f"{value:.1f}"

@@ -1,0 +1,107 @@
+"""A transformer's own tokeniser."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidaf import hub
+from bidaf.errors import BidafError
+from bidaf.features.cache import pack_words
+from bidaf.features.tokens import Tokens, as_unicode, running_total
+from bidaf.files import content_key
+
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_TEXTS_AT_ONCE = 2000
+
+
+class Part(NamedTuple):
+    """A stretch of the model's input: the question, the passage, or special tokens."""
+
+    role: int | None  # 0 for the question, 1 for the passage
+    ids: list[int]
+    segment: int
+
+
+@dataclass(frozen=True)
+class WordpieceTokenizer:
+    files: dict[str, str]  # the text of FILES: the model, but for its weights
+
+    @classmethod
+    def from_pretrained(cls, name: str) -> "WordpieceTokenizer":
+        with TemporaryDirectory() as folder:
+            for auto_class in ("AutoConfig", "AutoTokenizer"):
+                hub.pretrained(auto_class, name).save_pretrained(folder)
+            if not all((Path(folder) / file).exists() for file in FILES):
+                raise BidafError(f"{name} has no fast tokeniser, which answers need for their offsets.")
+            tokenizer = cls({file: (Path(folder) / file).read_text(encoding="utf-8") for file in FILES})
+        if tokenizer._backend.get_vocab_size() <= len(tokenizer._backend.get_added_tokens_decoder()):
+            raise BidafError(f"{name} has no tokeniser files; save its tokeniser into the same folder.")
+        return tokenizer
+
+    @cached_property
+    def _backend(self) -> Any:
+        from tokenizers import Tokenizer
+
+        backend = Tokenizer.from_str(self.files["tokenizer.json"])
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = True  # "[SEP]" in a user's text is only text
+        return backend
+
+    @cached_property
+    def layout(self) -> list[Part]:
+        """How this model joins a question and a passage, as in `[CLS] question [SEP] passage [SEP]`."""
+        pair = self._backend.encode("a", "b")
+        tokens = zip(pair.special_tokens_mask, pair.sequence_ids, pair.type_ids, pair.ids, strict=True)
+        runs = groupby(tokens, key=lambda token: (token[0], token[2]))
+        roles = iter((0, 1))
+        return [
+            Part(None if special else next(roles), [token[3] for token in run], segment)
+            for (special, segment), run in runs
+        ]
+
+    @property
+    def marks(self) -> int:
+        return sum(len(part.ids) for part in self.layout if part.role is None)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return content_key(self.files["tokenizer.json"])
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        rows: list[np.ndarray] = []
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            some = [as_unicode(text) for text in texts[first : first + _TEXTS_AT_ONCE]]
+            rows += map(_columns, some, self._backend.encode_batch(some, add_special_tokens=False))
+        ids, starts, ends, inside_word = np.hstack([np.empty((4, 0), np.int32), *rows])
+        bounds = running_total(np.array([row.shape[1] for row in rows], np.int64))
+        return Tokens(ids, starts, ends, inside_word.astype(bool), bounds, pack_words([]))
+
+    def state(self) -> dict[str, Any]:
+        return {"kind": "wordpieces", "files": self.files}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "WordpieceTokenizer":
+        return cls({file: state["files"][file] for file in FILES})
+
+
+def _columns(text: str, encoding: Any) -> np.ndarray:
+    """Ids, offsets without the blanks that some tokenisers count in, and where a word goes on."""
+    characters = np.frombuffer(f"{text} ".encode("utf-32-le"), "<U1")
+    starts, ends = np.array(encoding.offsets, np.int32).reshape(-1, 2).T
+    filled = np.flatnonzero(~np.strings.isspace(characters))
+    starts = np.minimum(np.append(filled, len(text))[filled.searchsorted(starts)], ends)
+    ends = np.maximum(np.append(-1, filled)[filled.searchsorted(ends)] + 1, starts)
+
+    # Some tokenisers call "Paris," one word, so a word also ends where its letters and digits do.
+    in_word = np.strings.isalnum(characters)
+    same_word = np.diff(np.array(encoding.word_ids, np.int64), prepend=-1) == 0
+    same_character = starts < np.append(0, ends[:-1])
+    inside_word = same_character | (same_word & in_word[starts] & in_word[starts - 1])
+    return np.array([encoding.ids, starts, ends, inside_word], np.int32)

@@ -1,0 +1,74 @@
+"""Ensembles: the mean of the members' span scores, set against the mean of their thresholds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bidaf.data import Example
+from bidaf.errors import BidafError
+from bidaf.inference.decoding import Reading, Span, best_distinct
+from bidaf.inference.evaluation import datasets_in
+from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
+
+_PROPOSALS = 10
+
+
+def in_agreement(members: Sequence[Scanner]) -> list[Scanner]:
+    """The members, each decoding as long an answer as any of them does."""
+    if len({member.model.decoding.abstain for member in members}) > 1:
+        raise BidafError("Some of these readers abstain and some never do. Settle it with --abstain true or false.")
+    longest = max(member.model.decoding.max_ans_len for member in members)
+    return [member.with_decoding(max_ans_len=longest) for member in members]
+
+
+def scan_together(members: Sequence[Scanner], examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
+    """Members that cut the same windows average whole tables. Otherwise each scores the spans that any proposes."""
+    alike = defaultdict(list)
+    for member in members:
+        settings = member.model.settings
+        alike[member.model.tokenizer.fingerprint, settings.window, settings.overlap, settings.ques_limit].append(member)
+    if len(alike) == 1:
+        return scan(members, examples, options)
+
+    proposed = [scan(group, examples, replace(options, k=max(options.k, _PROPOSALS))) for group in alike.values()]
+    proposals = [
+        sorted({(span.start, span.end) for reading in readings for span in reading.spans})
+        for readings in zip(*proposed, strict=True)
+    ]
+    opinions = [_score_spans(member, examples, proposals, options) for member in members]
+    readings = []
+    for spans, *scores in zip(proposals, *opinions, strict=True):
+        mean = np.mean(scores, axis=0)
+        rivals = float(np.logaddexp.reduce(mean))
+        found = [Span(score, start, end, rivals) for score, (start, end) in zip(mean.tolist(), spans, strict=True)]
+        readings.append(Reading(best_distinct((span for span in found if span.score > -math.inf), options.k)))
+    return readings
+
+
+def best_for_each_dataset(scores: Sequence[Mapping[str, float]]) -> dict[str, int]:
+    """Which of several readers, given their scores, has the highest F1 on each data set."""
+    if not (datasets := datasets_in(scores[0])):
+        raise BidafError("Picking the best reader for each data set takes labelled dev files of several data sets.")
+    return {name: int(np.argmax([each[f"{name}/f1"] for each in scores])) for name in datasets}
+
+
+def _score_spans(
+    member: Scanner, examples: Sequence[Example], proposals: list[list[tuple[int, int]]], options: ScanOptions
+) -> list[np.ndarray]:
+    """Each span's score by the tokens that cover it, in its best window; -inf if no window holds it."""
+    corpus, windows, batcher = member.prepare(examples, options.data_dir)
+    covering = [
+        np.array([corpus.tokens.covering(passage, *span) for span in spans], np.int64).reshape(-1, 2).T
+        for passage, spans in zip(corpus.passages, proposals, strict=True)
+    ]
+    scores = [np.full(len(spans), -math.inf) for spans in proposals]
+    for part in by_length(windows, options.batch_size):
+        tables = member.span_scores(batcher(part), member.model.settings.window)[0].cpu().numpy()
+        for table, example, first, length in zip(tables, part.example, part.first, part.length, strict=True):
+            start, end = covering[example] - first + 1
+            held = (start >= 1) & (start <= end) & (end <= length)
+            scores[example][held] = np.maximum(scores[example][held], table[start[held], (end - start)[held]])
+    return scores

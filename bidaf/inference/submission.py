@@ -1,0 +1,60 @@
+"""Putting a whole split to a reader, and writing down how it did."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bidaf.data import Label, read_examples, splits
+from bidaf.data.predictions import write_predictions, write_submission
+from bidaf.errors import BidafError
+from bidaf.files import write_json
+from bidaf.inference.decoding import Answer
+from bidaf.inference.ensemble import best_for_each_dataset
+from bidaf.inference.evaluation import Evaluation, result_lines
+from bidaf.inference.reader import Reader
+from bidaf.inference.scanning import ScanOptions
+from bidaf.preparation import Sources
+
+log = logging.getLogger(__name__)
+
+
+class Result(NamedTuple):
+    answers: list[Answer]
+    scores: dict[str, float]  # empty if the split cannot be scored
+
+
+class Exam:
+    def __init__(self, sources: Sources, split: str, batch_size: int = 32) -> None:
+        self.split, self.examples = split, sources.read(split)[split]
+        if not self.examples:
+            raise BidafError(f"There is no {split} split in {sources.data_dir}. Run setup, or give --{split}_file.")
+        several_datasets = len(splits.mix(self.examples)) > 1
+        self.test_mix = splits.mix(read_examples(sources.files("test")) if several_datasets else [])
+        self._options = ScanOptions(batch_size=batch_size, data_dir=sources.data_dir, progress=True)
+        self._is_open = any(example.label is Label.BLANK for example in self.examples)
+
+    def sit(self, reader: Reader) -> Result:
+        readings = reader.scan(self.examples, self._options)
+        evaluation = Evaluation(self.examples, readings)
+        scores = evaluation.scores(reader.threshold, self.test_mix) if evaluation and not self._is_open else {}
+        return Result(reader.decide(self.examples, readings), scores)
+
+    def best_per_dataset(self, ensemble: Reader, names: Sequence[str]) -> Reader:
+        """The members that lead on some data set here."""
+        best = best_for_each_dataset([self.sit(Reader(member)).scores for member in ensemble.members])
+        log.info("Best on dev: " + ", ".join(f"{names[member]} for {dataset}" for dataset, member in best.items()))
+        return Reader(*(ensemble.members[member] for member in sorted(set(best.values()))))
+
+    def write(self, result: Result, folder: Path, sub_file: str = "submission.csv") -> None:
+        texts = {example.id: answer.text for example, answer in zip(self.examples, result.answers, strict=True)}
+        write_submission(submission := folder / f"{self.split}_{sub_file}", dict(sorted(texts.items())))
+        write_predictions(folder / f"{self.split}_predictions.json", texts)
+        log.info(f"Wrote {len(texts):,} answers to {submission}")
+        if result.scores:
+            write_json(folder / f"{self.split}_scores.json", result.scores)
+            for line in result_lines(self.split, result.scores):
+                log.info(line)
+        else:
+            reason = "has blank answers (see --blank_answers)" if self._is_open else "has no labels"
+            log.info(f"The {self.split} split {reason}, so it is not scored.")

@@ -1,0 +1,78 @@
+"""The adapter: any Hugging Face encoder, behind the same interface as BiDAF."""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from bidaf import hub
+from bidaf.errors import BidafError
+from bidaf.features.batches import Batch, rounded
+from bidaf.features.wordpieces import WordpieceTokenizer
+from bidaf.model.encoder import Encoder, Encoding
+from bidaf.settings import ModelSettings
+
+
+def unloaded_qa_model(tokenizer: WordpieceTokenizer) -> Any:
+    """transformers' own model for question answering, with its weights still to be loaded."""
+    config = hub.config_from(tokenizer.files["config.json"])
+    config.num_labels = 2
+    with hub.without_initial_weights():
+        return hub.transformers().AutoModelForQuestionAnswering.from_config(
+            config, trust_remote_code=False, dtype=torch.float32
+        )
+
+
+class Transformer(Encoder):
+    def __init__(self, settings: ModelSettings, tokenizer: WordpieceTokenizer) -> None:
+        super().__init__()
+        self.body = unloaded_qa_model(tokenizer).base_model
+        config = self.body.config
+        if settings.window > (most := _positions(self.body)):
+            raise BidafError(f"--window {settings.window} is more than the {most} positions of {settings.encoder}.")
+        self.width = config.hidden_size
+        self.dropout = nn.Dropout(settings.drop_prob)
+        self._layout, self._window = tokenizer.layout, settings.window
+        self._padding = config.pad_token_id or 0
+        self._has_segments = getattr(config, "type_vocab_size", 0) > 1
+        self._has_segments &= "token_type_ids" in inspect.signature(self.body.forward).parameters
+
+    def forward(self, batch: Batch) -> Encoding:
+        inputs, passage_at = self._joined(batch)
+        states = self.body(**inputs).last_hidden_state
+        window = torch.arange(len(states), device=states.device)[:, None]
+        passage = self.dropout(states[window, passage_at])
+        return Encoding(passage, passage, states[:, 0])
+
+    def _joined(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        """The model's input, and where each passage slot lies in it. Slot 0 is its first token, `[CLS]`."""
+        texts = [(batch.question, batch.question_mask), (batch.passage, batch.passage_mask)]
+        ids, masks, segments = [], [], []
+        for role, special_ids, segment in self._layout:
+            if role is None:
+                ids.append(batch.passage.new_tensor(special_ids).expand(len(batch.passage), -1))
+                masks.append(torch.ones_like(ids[-1], dtype=torch.bool))
+            else:
+                if role == 1:
+                    before_passage = torch.cat(masks, 1).sum(1, keepdim=True)
+                ids.append(texts[role][0][:, 1:])
+                masks.append(texts[role][1][:, 1:])
+            segments.append(torch.full_like(ids[-1], segment))
+
+        mask = torch.cat(masks, 1)
+        length = min(rounded(int(mask.sum(1).max()), 8), self._window)
+        order = (~mask).byte().argsort(dim=1, stable=True)[:, :length]  # the real tokens first, with no gaps
+        mask = mask.gather(1, order)
+        inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding), "attention_mask": mask}
+        if self._has_segments:
+            inputs["token_type_ids"] = torch.cat(segments, 1).gather(1, order)
+        slot = torch.arange(batch.passage.shape[1], device=mask.device)
+        return inputs, (before_passage + slot - 1).where(batch.passage_mask & (slot > 0), 0)
+
+
+def _positions(body: Any) -> float:
+    table = getattr(getattr(body, "embeddings", None), "position_embeddings", None)
+    if not isinstance(table, nn.Embedding):
+        return float("inf")  # its positions are relative
+    return table.num_embeddings - (0 if table.padding_idx is None else table.padding_idx + 1)

@@ -1,0 +1,70 @@
+"""Between our readers and Hugging Face's folders, in both directions."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bidaf import hub
+from bidaf.checkpoint import SHORTEST_ANSWER_LIMIT, Decoding, Model, load_model
+from bidaf.errors import BidafError
+from bidaf.features.wordpieces import WordpieceTokenizer
+from bidaf.files import drafted
+from bidaf.model.network import Network
+from bidaf.model.transformer import unloaded_qa_model
+from bidaf.settings import ModelSettings, build
+
+
+def open_model(source: str | Path) -> Model:
+    """The reader that a checkpoint, a run folder, or a Hugging Face name or folder stands for."""
+    path = Path(source)
+    in_a_local_folder = len(path.parts) > 1 and Path(path.parts[0]).exists()
+    is_hub_name = str(source) == path.as_posix() and len(path.parts) <= 2 and path.suffix not in (".tar", ".pth", ".pt")
+    if not (path / "config.json").is_file() and (path.exists() or in_a_local_folder or not is_hub_name):
+        return load_model(path)
+    tokenizer = WordpieceTokenizer.from_pretrained(str(source))
+    exported = json.loads(tokenizer.files["config.json"]).get("bidaf", {})
+    settings = build(ModelSettings, exported.get("settings", {}) | {"encoder": str(source), "output": "independent"})
+    network, has_span_head = pretrained_network(settings, tokenizer)
+    if not has_span_head:
+        raise BidafError(f"{source} has not been trained to answer questions. Train it with --encoder {source}.")
+    decoding = {"abstain": False, "threshold": 0.0, "max_ans_len": SHORTEST_ANSWER_LIMIT} | exported.get("decoding", {})
+    return Model(settings, tokenizer, network, Decoding(**decoding))
+
+
+def pretrained_network(settings: ModelSettings, tokenizer: WordpieceTokenizer) -> tuple[Network, bool]:
+    """A network with the encoder's published weights, and whether they included a span head."""
+    options = {"output_loading_info": True, "dtype": torch.float32, "num_labels": 2}
+    theirs, report = hub.pretrained("AutoModelForQuestionAnswering", settings.encoder, **options)
+    head = getattr(theirs, "qa_outputs", None)
+    if theirs.config.is_encoder_decoder or not isinstance(head, torch.nn.Linear):
+        raise BidafError(f"{settings.encoder} is a {theirs.config.model_type}, not an encoder of BERT's kind.")
+    network = Network(settings, tokenizer)
+    _body(network).load_state_dict(theirs.base_model.state_dict())
+    for row, layer in enumerate((network.output.start, network.output.end)):
+        layer.load_state_dict({name: weight[row : row + 1] for name, weight in head.state_dict().items()})
+    return network, not any("qa_outputs" in name for name in report["missing_keys"])
+
+
+def export(model: Model, folder: Path) -> None:
+    """Writes a folder for `AutoModelForQuestionAnswering` and `AutoTokenizer`."""
+    tokenizer, output = model.tokenizer, model.network.output
+    if not isinstance(tokenizer, WordpieceTokenizer) or model.settings.output != "independent":
+        raise BidafError("transformers can load only a transformer encoder with --output independent.")
+    theirs = unloaded_qa_model(tokenizer)
+    theirs.base_model.load_state_dict(_body(model.network).state_dict())
+    start, end = output.start.state_dict(), output.end.state_dict()
+    theirs.qa_outputs.load_state_dict({name: torch.cat([start[name], end[name]]) for name in start})
+    windowing = {name: getattr(model.settings, name) for name in ("window", "overlap", "ques_limit")}
+    theirs.config.bidaf = {"settings": windowing, "decoding": asdict(model.decoding)}
+    with drafted(folder) as draft:
+        draft.mkdir()
+        for name, text in tokenizer.files.items():
+            (draft / name).write_text(text, encoding="utf-8")
+        theirs.save_pretrained(draft)
+
+
+def _body(network: Network) -> Any:
+    return network.encoder.get_submodule("body")

@@ -1,0 +1,79 @@
+"""Set-ups: TOML files of settings, each a small difference from the one that its `base` names."""
+
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from bidaf.errors import BidafError
+from bidaf.files import read_text
+from bidaf.settings import AUGMENT_GROUPS, TRAIN_GROUPS, DownloadSettings, Values, names_of, with_paths
+
+_PACKAGE = Path(__file__).parent
+# Inside the package when installed from a wheel, and beside it in a checkout.
+BUNDLED = _PACKAGE / "bundled_setups" if (_PACKAGE / "bundled_setups").is_dir() else _PACKAGE.parent / "setup"
+DATASETS = "$datasets/"  # begins a path under --datasets_dir
+AUGMENTED = "@"  # begins the name of an [augment.NAME] table, and stands for the file that it makes
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All but `settings` are for `bidaf reproduce`."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    fine_tune: dict[str, Any] = field(default_factory=dict)  # a second run, if it names a train_file
+    augment: dict[str, dict[str, Any]] = field(default_factory=dict)
+    report: dict[str, Any] = field(default_factory=dict)  # the data that the row is scored on
+    row: dict[str, Any] = field(default_factory=dict)  # not inherited
+
+
+def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Setup:
+    """A set-up over its base. Its data files are named relative to itself."""
+    path = _find(name, folder)
+    if path in within:
+        raise BidafError(f"{path} is its own base.")
+    try:
+        values = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BidafError(f"{path} is not valid TOML: {error}.") from error
+    base = load_setup(str(values.pop("base")), path.parent, (*within, path)) if "base" in values else Setup()
+
+    def checked(table: Any, known: Collection[str]) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            raise BidafError(f"{path}: expected a table, not {table!r}.")
+        table = {key.replace("-", "_"): value for key, value in table.items()}
+        if unknown := min(table.keys() - set(known), default=None):
+            hint = "".join(f" Did you mean {close}?" for close in get_close_matches(unknown, known, 1))
+            raise BidafError(f"{path}: there is no setting called {unknown}.{hint}")
+        return with_paths(
+            table, lambda file: file if file.startswith((DATASETS, AUGMENTED)) else str(path.parent / file)
+        )
+
+    training, augmenting = names_of(*TRAIN_GROUPS, DownloadSettings), ["train_file", *names_of(*AUGMENT_GROUPS)]
+    augment = values.pop("augment", {})
+    return Setup(
+        fine_tune=base.fine_tune | checked(values.pop("fine_tune", {}), training),
+        augment=base.augment | {name: checked(table, augmenting) for name, table in checked(augment, augment).items()},
+        report=base.report | checked(values.pop("report", {}), ["dev_file", "test_file"]),
+        row=checked(values.pop("row", {}), ["name", "order", "f1", "em", "ensemble"]),
+        settings=base.settings | checked(values, training),
+    )
+
+
+def with_datasets(values: Values, datasets_dir: str) -> dict[str, Any]:
+    def placed(name: str) -> str:
+        return str(Path(datasets_dir, name.removeprefix(DATASETS))) if name.startswith(DATASETS) else name
+
+    return with_paths(values, placed)
+
+
+def _find(name: str, folder: Path) -> Path:
+    for root in (folder, BUNDLED):
+        for path in (root / name, root / f"{name}.toml", root / name / "setup.toml"):
+            if path.is_file():
+                return path.resolve()
+    paths = sorted(BUNDLED.rglob("*.toml"))
+    names = [path.relative_to(BUNDLED).with_suffix("").as_posix().removesuffix("/setup") for path in paths]
+    raise BidafError(f"There is no set-up called {name}. Give a TOML file, or one of: {', '.join(names)}.")

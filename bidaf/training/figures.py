@@ -1,0 +1,41 @@
+"""The pictures that a run shows in TensorBoard."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bidaf.features.tokens import as_unicode
+
+
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    warnings.filterwarnings("ignore", "Glyph .* missing from")  # drawn as a box, which will do
+    return Figure((width, height), layout="constrained")
+
+
+def heat_map(weights: np.ndarray, passage: list[str], question: list[str], answer: range) -> Any:
+    figure = _figure(2.5 + 0.15 * len(passage), 1.6 + 0.2 * len(question))
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(weights, aspect="auto", vmin=0, vmax=1), pad=0.01)
+    style: dict[str, Any] = {"fontsize": 8, "parse_math": False}
+    axes.set_xticks(range(len(passage)), [as_unicode(word[:15]) for word in passage], rotation=90, **style)
+    axes.set_yticks(range(len(question)), [as_unicode(word[:15]) for word in question], **style)
+    axes.set_title("Passage-to-question attention; the gold answer is in red", fontsize=9)
+    for label in axes.get_xticklabels()[answer.start : answer.stop]:
+        label.set(color="red", fontweight="bold")
+    return figure
+
+
+def domain_scatter(vectors: np.ndarray, domains: np.ndarray, names: Sequence[str]) -> Any:
+    centred = vectors - vectors.mean(0)
+    points = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
+    figure = _figure(6, 4.5)
+    axes = figure.subplots()
+    clouds = [axes.scatter(*points[domains == domain][:, [0, -1]].T, s=8, alpha=0.6) for domain in range(len(names))]
+    for label in axes.legend(clouds, map(as_unicode, names), fontsize=8).get_texts():
+        label.set_parse_math(False)
+    axes.set_title("Recent pooled vectors, on their first two principal components", fontsize=9)
+    return figure

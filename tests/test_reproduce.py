@@ -1,0 +1,115 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, FakeWriter, bidaf
+
+from bidaf import BidafError
+from bidaf.augment import making
+from bidaf.checkpoint import read_checkpoint
+from bidaf.data import Example
+from bidaf.intervals import interval
+from bidaf.training.learner import Learner
+
+HOME = Path("save/reproduce/robustqa")
+
+
+@pytest.fixture
+def command(tiny_encoder, datasets, wordnet, monkeypatch):
+    monkeypatch.setattr(making, "Writer", FakeWriter)
+    tiny = ["--encoder", tiny_encoder, "--datasets_dir", datasets, "--wordnet", wordnet, "--scale", 0.1]
+    return ["reproduce", "setup/robustqa", *tiny, "--num_visuals", 0]
+
+
+def table():
+    lines = [line.strip("| ").split(" | ") for line in (HOME / "results.md").read_text().splitlines() if "|" in line]
+    return {cells[0]: cells for cells in lines[2:]}
+
+
+def recipe(stage):
+    return read_checkpoint(next(HOME.glob(f"{stage}-{'?' * 8}")) / "best.pth.tar")["run"]["settings"]
+
+
+def test_every_set_up_runs_and_shared_stages_run_once(command, monkeypatch):
+    bidaf(*command)
+    rows = table()
+    assert len(rows) == len(list((ROOT / "setup/robustqa").glob("*.toml"))) - 1
+    assert [name for name in rows if "†" not in name] == ["Baseline1", "M1", "Paper 2 baseline", "Adv-03", "Adv-04"]
+    assert rows["M9 †"][-2:] == ["55.5", "37.2"]
+    assert rows["Paper 2 baseline"][3] == "+0.0 (+0.0 to +0.0)"
+
+    runs = [path.parent.name for path in HOME.glob("*/best.pth.tar")]
+    first_runs = {name[:-9] for name in runs if "fine" not in name}
+    assert first_runs == {"baseline1", "m1", *(f"m{n}" for n in range(6, 15)), "m7-tuned", "m12-tuned", "adv-04"}
+    assert (len(runs), len(list(HOME.glob("data/*")))) == (14 + 16, 2)
+    tuned = recipe("m11")
+    assert [tuned[name] for name in ("anneal_steps", "eval_steps", "domains", "abstain")] == [
+        2000,
+        8000,
+        "wikipedia",
+        False,
+    ]
+    assert (recipe("m11-fine")["adversarial"], recipe("m11-fine")["num_epochs"]) == (False, 1)
+
+    monkeypatch.setattr(Learner, "learn", None)
+    bidaf(*command)
+    assert table() == rows
+
+
+def test_an_interrupted_stage_is_resumed(command, monkeypatch):
+    steps, learn = [], Learner.learn
+
+    def failing_once(self, windows, step, in_lanes):
+        steps.append(step)
+        if len(steps) == 4:
+            raise BidafError("out of luck")
+        return learn(self, windows, step, in_lanes)
+
+    monkeypatch.setattr(Learner, "learn", failing_once)
+    command += ["--only", "M1", "--scale", 0.5, "--eval_steps", 64]
+    bidaf(*command, status=2)
+    bidaf(*command)
+    assert steps == [0, 1, 2, 3, 3, 4, 5]
+    assert list(table()) == ["M1"]
+
+
+def test_the_posters_rows_can_be_reproduced_too():
+    bidaf("setup", "--config", "sample")
+    bidaf(
+        "reproduce",
+        "squad",
+        "--only",
+        "char",
+        "--scale",
+        0.005,
+        "--hidden_size",
+        8,
+        "--num_visuals",
+        0,
+        "--eval_steps",
+        10**6,
+    )
+    assert "| char † |" in Path("save/reproduce/squad/results.md").read_text()
+
+
+def test_intervals_resample_passages():
+    values = np.repeat(np.random.default_rng(0).integers(2, size=100), 10)
+    by_passage, by_question = (
+        interval([Example(question="", context=str(n // size)) for n in range(1000)], values) for size in (10, 1)
+    )
+    assert np.diff(by_passage) == pytest.approx(2 * 1.96 * 0.05, rel=0.15)
+    assert np.diff(by_question) == pytest.approx(2 * 1.96 * 0.05 / 10**0.5, rel=0.15)
+
+
+def test_the_kits_command_line_is_turned_into_commands_that_work(datasets, tiny_encoder, capsys):
+    Path("datasets").symlink_to(datasets)
+    kit = "--do-train --do-eval --run-name base --eval-every 2000 --num-epochs 1 --sub-file mtl.csv"
+    bidaf("train", *kit.split(), status=2)
+    train, test = (shlex.split(line)[2:] for line in capsys.readouterr().err.splitlines()[-2:])
+    assert train[-2:] == ["--eval_steps", "32000"]
+    bidaf("train", *train, "--encoder", tiny_encoder, "--num_visuals", 0)
+    bidaf("test", *test)
+    rows = Path("save/test/base-01/test_mtl.csv").read_text().splitlines()
+    assert len(rows) == 25
+    assert not any(row.endswith(",") for row in rows), "these set-ups never abstain"
