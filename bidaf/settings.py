@@ -83,7 +83,7 @@ class ModelSettings:
     output: Literal["conditional", "independent"] = setting(
         "conditional", "predict the end given the start, or each by itself"
     )
-    hidden_size: int = setting(96, "width of each LSTM direction", ge=1, le=4096)
+    hidden_size: int = setting(64, "width of each LSTM direction", ge=1, le=4096)
     char_cnn: bool = setting(True, "also read each word's characters")
     char_dim: int = setting(16, "width of a character's vector", ge=1, le=1024)
     char_limit: int = setting(16, "leading characters read of each word", ge=5, le=64)

@@ -22,7 +22,7 @@ from bidaf.training.adversary import Adversary
 from bidaf.training.optimizers import Updater, divergence, update_average
 
 _SMALLEST_SHARD = 16
-_SHARD_TOKENS = 5600
+_SHARD_TOKENS = 8400
 _DIVERGED_LOSS = 500.0  # guessing at random costs about 12
 
 
