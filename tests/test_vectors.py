@@ -49,6 +49,8 @@ def test_the_table_holds_the_commonest_words_and_the_datas(content):
         (b"a 1 2\nb 1 x\n", "line 2"),
         (b"9 2\n" + GLOVE, "promises 9 words"),
         (b"", "no word vectors"),
+        (GLOVE.replace(b"\n", b"\r"), "line feed"),
+        (GLOVE.decode().encode("utf-16"), "UTF-8"),
         (b"plain prose here\n", "line 1"),
         (zipped(a=GLOVE)[:-30], "cut off"),
         (gzip.compress(GLOVE)[:-12], "cut off"),

@@ -61,6 +61,8 @@ def _flatten(node: Any, inherited: Record) -> Iterator[Record]:
 
 def _row(record: Record) -> Row:
     record = _without_nan(record)
+    if not (_text(record, "question").strip() or _text(record, "context").strip()):
+        raise BidafError("has neither a question nor a passage.")
     answers = _answers(record)
     aliases = []
     if detected := record.get("detected_answers"):

@@ -41,10 +41,10 @@ def json_values(text: str, **hooks: Any) -> list[Any]:
 def table_rows(text: str, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number and cells. The header is the first row that names all of `columns`."""
     csv.field_size_limit(MAX_TEXT_BYTES)
-    delimiter, header_row, header = _find_header(text, columns)
+    dialect, header_row, header = _find_header(text, columns)
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise BidafError(f"the header has two columns called {repeated[0]!r}.")
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    rows = csv.reader(io.StringIO(text, newline=""), strict=True, **dialect)
     try:
         for cells in islice(rows, header_row + 1, None):
             if any(cell.strip() for cell in cells[len(header) :]):
@@ -59,10 +59,11 @@ def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.strip().strip('"').lower()) for cell in cells]
 
 
-def _find_header(text: str, columns: Collection[str]) -> tuple[str, int, list[str]]:
+def _find_header(text: str, columns: Collection[str]) -> tuple[dict[str, Any], int, list[str]]:
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter)
-        for number, header in enumerate(map(_names, islice(rows, _ROWS_ABOVE_HEADER))):
-            if set(columns) <= set(header):
-                return delimiter, number, header
+        for number, cells in enumerate(islice(rows, _ROWS_ABOVE_HEADER)):
+            if set(columns) <= set(_names(cells)):
+                spaced = all(cell.startswith(" ") for cell in cells[1:])  # typed as "a, b, c"
+                return {"delimiter": delimiter, "skipinitialspace": spaced}, number, _names(cells)
     raise BidafError(f"neither JSON nor a table whose header names the columns {' and '.join(columns)}.")

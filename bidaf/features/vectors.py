@@ -109,8 +109,8 @@ def _entries(file: IO[bytes], path: Path) -> Iterator[tuple[int, str, bytes]]:
     for line, content in enumerate(file, 1):
         row = content.rstrip().replace(b"\t", b" ")
         if not width:
-            if row.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise BidafError(f"{path} is UTF-16; save it as UTF-8.")
+            if row.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\r" in row:
+                raise BidafError(f"{path} should be UTF-8 text whose lines end in a line feed.")
             row = row.removeprefix(codecs.BOM_UTF8)
             cells = row.split()
             if len(cells) == 2 and all(cell.isdigit() for cell in cells):  # fastText's and word2vec's header

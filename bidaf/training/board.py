@@ -17,7 +17,7 @@ from bidaf.inference.scanning import Scanner
 from bidaf.training.figures import domain_scatter, heat_map
 
 _HEAT_MAPS = 3
-_HEAT_MAP_TOKENS = 70
+_HEAT_MAP_TOKENS = 44
 
 
 class Board(SummaryWriter):

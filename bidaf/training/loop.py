@@ -56,8 +56,8 @@ class Trainer:
         self.step = self.seen = 0  # updates made, and windows learnt from
 
     def run(self, folder: Path) -> None:
-        job = self.job
-        recipe = only(job.values, *RECIPE_GROUPS)
+        job, updater = self.job, self.learner.updater
+        recipe = only(job.values, *RECIPE_GROUPS) | {"lr": updater.peak_rate, "l2_wd": updater.decay}
         self.keeper = Keeper(folder, self.model, self.settings, {"settings": recipe, "data_hashes": job.data_hashes})
         if job.progress:
             self.step, self.seen = job.progress["step"], job.progress["seen"]

@@ -59,14 +59,17 @@ class Updater:
     def __init__(self, network: nn.Module, settings: TrainingSettings, total_steps: int, dtype: torch.dtype) -> None:
         self.weights = list(network.parameters())
         self._network, self._settings, self._total_steps = network, settings, total_steps
-        self._peak = settings.lr or DEFAULT_RATES[settings.optimizer]
-        self._optimizers = _optimizers(network, settings, self._peak, dtype)
+        self.peak_rate = settings.lr or DEFAULT_RATES[settings.optimizer]
+        self.decay = DEFAULT_DECAYS[settings.optimizer] if settings.l2_wd is None else settings.l2_wd
+        self._optimizers = _optimizers(network, settings.optimizer, self.peak_rate, self.decay, dtype)
 
     def rate(self, step: int) -> float:
         if self._settings.schedule == "constant":
-            return self._peak
+            return self.peak_rate
         warm_up = max(1, round(_WARM_UP * self._total_steps))
-        return self._peak * min((step + 1) / warm_up, (self._total_steps - step) / max(1, self._total_steps - warm_up))
+        return self.peak_rate * min(
+            (step + 1) / warm_up, (self._total_steps - step) / max(1, self._total_steps - warm_up)
+        )
 
     def update(self, gradients: Sequence[Tensor], step: int) -> None:
         norm = nn.utils.get_total_norm(gradients)
@@ -97,13 +100,12 @@ def divergence(what: str, step: int) -> BidafError:
 
 
 def _optimizers(
-    network: nn.Module, settings: TrainingSettings, rate: float, dtype: torch.dtype
+    network: nn.Module, kind: str, rate: float, decay: float, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     weights = list(network.parameters())
-    decay = DEFAULT_DECAYS[settings.optimizer] if settings.l2_wd is None else settings.l2_wd
-    if settings.optimizer == "adadelta":
+    if kind == "adadelta":
         return [torch.optim.Adadelta(weights, rate, weight_decay=decay)]
-    if settings.optimizer == "adamw":  # with the epsilon that the RobustQA kit's had
+    if kind == "adamw":  # with the epsilon that the RobustQA kit's had
         return [torch.optim.AdamW(weights, rate, eps=1e-6, weight_decay=decay, fused=True)]
     maps = (module for module in network.modules() if isinstance(module, nn.Linear | nn.LSTM))
     matrices = dict.fromkeys(w for module in maps for w in module.parameters() if w.ndim == 2 and min(w.shape) > 3)
