@@ -31,6 +31,7 @@ from bidaf.settings import (
     flatten,
     only,
     with_paths,
+    without,
 )
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ class Sources:
         if "train_file" in values:
             noted = only(noted, VectorSettings)
         if "glove_file" in values or "glove_url" in values:
-            noted = only(noted, DataSettings, LabelSettings)
+            noted = without(noted, VectorSettings)
         return cls.of({**noted, **values})
 
     @property

@@ -36,16 +36,18 @@ def open_model(source: str | Path) -> Model:
 
 def pretrained_network(settings: ModelSettings, tokenizer: WordpieceTokenizer) -> tuple[Network, bool]:
     """A network with the encoder's published weights, and whether they included a span head."""
-    options = {"output_loading_info": True, "dtype": torch.float32, "num_labels": 2}
-    theirs, report = hub.pretrained("AutoModelForQuestionAnswering", settings.encoder, **options)
-    head = getattr(theirs, "qa_outputs", None)
-    if theirs.config.is_encoder_decoder or not isinstance(head, torch.nn.Linear):
-        raise BidafError(f"{settings.encoder} is a {theirs.config.model_type}, not an encoder of BERT's kind.")
+    theirs, has_span_head = hub.with_weights(
+        "AutoModelForQuestionAnswering", settings.encoder, dtype=torch.float32, num_labels=2
+    )
+    config, head = theirs.config, getattr(theirs, "qa_outputs", None)
+    reads_both_ways = type(config) in hub.transformers().MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
+    if not reads_both_ways or not isinstance(head, torch.nn.Linear):
+        raise BidafError(f"{settings.encoder} is a {config.model_type}, not an encoder of BERT's kind.")
     network = Network(settings, tokenizer)
     _body(network).load_state_dict(theirs.base_model.state_dict())
     for row, layer in enumerate((network.output.start, network.output.end)):
         layer.load_state_dict({name: weight[row : row + 1] for name, weight in head.state_dict().items()})
-    return network, not any("qa_outputs" in name for name in report["missing_keys"])
+    return network, has_span_head
 
 
 def export(model: Model, folder: Path) -> None:

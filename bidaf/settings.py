@@ -87,7 +87,7 @@ class ModelSettings:
     char_cnn: bool = setting(True, "also read each word's characters")
     char_dim: int = setting(16, "width of a character's vector", ge=1, le=1024)
     char_limit: int = setting(16, "leading characters read of each word", ge=5, le=64)
-    drop_prob: float = setting(0.1, "dropout rate", ge=0, lt=1)
+    drop_prob: float = setting(0.1, "dropout rate; a transformer's own layers keep theirs", ge=0, lt=1)
     window: int = setting(384, "tokens read at once, the question included", ge=16, le=4096)
     overlap: int = setting(128, "passage tokens that neighbouring windows share", ge=0)
     ques_limit: int = setting(64, "leading tokens read of each question", ge=1)
@@ -119,6 +119,7 @@ class TrainingSettings:
     seed: int = setting(224, "seed for weights, data order and dropout", ge=0, lt=2**63)
     eval_steps: int = setting(50_000, "examples between evaluations and checkpoints", ge=1)
     metric_name: Literal["F1", "EM", "NLL"] = setting("F1", "what ranks checkpoints")
+    keep_start: bool = setting(True, "in fine-tuning, let the starting reader compete for best")
     max_checkpoints: int = setting(5, "step files to keep, the best first", ge=0)
 
 
@@ -178,7 +179,6 @@ class AugmentSettings:
     """Augmenting"""
 
     method: Literal["eda", "questions", "refine"] = setting("eda", "edit passages, write questions, or move answers")
-    seed: int = setting(224, "seed for the edits", ge=0)
 
 
 @group
@@ -192,6 +192,7 @@ class EdaSettings:
     edit_rate: float = setting(0.1, "edits for each word of the passage", gt=0, le=1)
     most_edits: int = setting(10, "edits in a passage, at most", ge=1)
     protect_answer: bool = setting(True, "false lets synonyms change the answer too")
+    edit_seed: int = setting(224, "seed for the edits", ge=0)
     wordnet: str | None = setting(None, "WordNet's folder or NLTK's wordnet.zip; by default, the usual places")
 
 
@@ -213,7 +214,8 @@ class RefinementSettings:
     sentence_encoder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "by name or folder; it is mean-pooled")
 
 
-AUGMENT_GROUPS = (AugmentSettings, EdaSettings, GenerationSettings, RefinementSettings, LabelSettings, HardwareSettings)
+METHOD_GROUPS = {"eda": EdaSettings, "questions": GenerationSettings, "refine": RefinementSettings}
+AUGMENT_GROUPS = (AugmentSettings, *METHOD_GROUPS.values(), LabelSettings, HardwareSettings)
 SOURCE_GROUPS = (DataSettings, LabelSettings, VectorSettings)
 RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings, AdversarySettings)
 TRAIN_GROUPS = (RunSettings, StartSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, HardwareSettings)
@@ -239,6 +241,10 @@ def flatten(*groups: Any) -> dict[str, Any]:
 
 def only(values: Values, *groups: Any) -> dict[str, Any]:
     return {name: values[name] for name in names_of(*groups) if name in values}
+
+
+def without(values: Values, *groups: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in names_of(*groups)}
 
 
 def resolved(values: Values, *groups: Any) -> dict[str, Any]:

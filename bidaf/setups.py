@@ -5,17 +5,39 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from bidaf.errors import BidafError
 from bidaf.files import read_text
-from bidaf.settings import AUGMENT_GROUPS, TRAIN_GROUPS, DownloadSettings, Values, names_of, with_paths
+from bidaf.settings import (
+    AUGMENT_GROUPS,
+    TRAIN_GROUPS,
+    DataSettings,
+    DownloadSettings,
+    Values,
+    build,
+    group,
+    names_of,
+    setting,
+    with_paths,
+)
 
 _PACKAGE = Path(__file__).parent
 # Inside the package when installed from a wheel, and beside it in a checkout.
 BUNDLED = _PACKAGE / "bundled_setups" if (_PACKAGE / "bundled_setups").is_dir() else _PACKAGE.parent / "setup"
 DATASETS = "$datasets/"  # begins a path under --datasets_dir
 AUGMENTED = "@"  # begins the name of an [augment.NAME] table, and stands for the file that it makes
+
+
+@group
+class RowSettings:
+    """A set-up's line in the table"""
+
+    name: str | None = setting(None, "by default the file's")
+    order: int = setting(0, "its place in the table")
+    f1: float | None = setting(None, "as published")
+    em: float | None = setting(None, "as published")
+    ensemble: Literal["best_per_dataset"] | tuple[str, ...] = setting((), "the rows that it is made of")
 
 
 @dataclass(frozen=True)
@@ -26,7 +48,7 @@ class Setup:
     fine_tune: dict[str, Any] = field(default_factory=dict)  # a second run, if it names a train_file
     augment: dict[str, dict[str, Any]] = field(default_factory=dict)
     report: dict[str, Any] = field(default_factory=dict)  # the data that the row is scored on
-    row: dict[str, Any] = field(default_factory=dict)  # not inherited
+    row: RowSettings | None = None  # not inherited
 
 
 def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Setup:
@@ -57,12 +79,14 @@ def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) 
         fine_tune=base.fine_tune | checked(values.pop("fine_tune", {}), training),
         augment=base.augment | {name: checked(table, augmenting) for name, table in checked(augment, augment).items()},
         report=base.report | checked(values.pop("report", {}), ["dev_file", "test_file"]),
-        row=checked(values.pop("row", {}), ["name", "order", "f1", "em", "ensemble"]),
+        row=build(RowSettings, checked(values.pop("row"), names_of(RowSettings))) if "row" in values else None,
         settings=base.settings | checked(values, training),
     )
 
 
-def with_datasets(values: Values, datasets_dir: str) -> dict[str, Any]:
+def with_datasets(values: Values) -> dict[str, Any]:
+    datasets_dir = build(DataSettings, values).datasets_dir
+
     def placed(name: str) -> str:
         return str(Path(datasets_dir, name.removeprefix(DATASETS))) if name.startswith(DATASETS) else name
 

@@ -24,7 +24,7 @@ from bidaf.settings import EdaSettings, GenerationSettings
 
 
 def edited(example, synonyms=lambda word: ["very large"], seed=0, **settings):
-    return [made.example for made in eda([example], EdaSettings(**settings), synonyms, seed, Counter())]
+    return [made.example for made in eda([example], EdaSettings(edit_seed=seed, **settings), synonyms, Counter())]
 
 
 def test_wordnet_from_a_folder_or_nltks_zip(wordnet):
@@ -72,6 +72,10 @@ def test_every_operation_protects_every_answer_and_all_but_words(operation):
         assert all(copy.context.startswith(text, start) for text, start in copy.answers)
         fixed = r"[^a-zA-Z ]|\bnot\b"
         assert re.findall(fixed, copy.context) == re.findall(fixed, context)
+
+
+def test_a_word_with_a_combining_accent_is_not_split():
+    assert edited(answerable("Rene\u0301e nai\u0308ve 7", "7"), operations="delete", edit_rate=1) == []
 
 
 def test_the_papers_synonyms_may_change_the_answer():
@@ -195,11 +199,11 @@ def test_refinement_moves_the_label_to_the_sentence_that_fits():
     def embed(texts):
         return torch.tensor([[float("kiln" in text), float("sang" in text)] for text in texts])
 
-    context = "Mira sang. An admiral owns a big kiln. Later Mira built the kiln."
+    context = "Mira sang. An admiral or mira owns a big kiln. Later Mira built the kiln."
     examples = [answerable(context, "Mira", question) for question in ("Who made the kiln?", "Who sang?")]
     made = refine([*examples, answerable(context, "admiral")], embed, Counter())
     assert [(each.example.span[0], each.how) for each in made] == [
-        (45, "refine:moved"),
+        (53, "refine:moved"),
         (0, "refine:kept"),
         (14, "refine:kept"),
     ]

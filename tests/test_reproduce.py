@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +53,31 @@ def test_every_set_up_runs_and_shared_stages_run_once(command, monkeypatch):
     ]
     assert (recipe("m11-fine")["adversarial"], recipe("m11-fine")["num_epochs"]) == (False, 1)
 
+    assert all(read_checkpoint(path)["examples_seen"] for path in HOME.glob("*-fine-*/best.pth.tar"))
+
     monkeypatch.setattr(Learner, "learn", None)
     bidaf(*command)
     assert table() == rows
+
+
+def test_a_stage_is_redone_only_when_something_that_matters_changes(command, datasets):
+    def stages_after(*flags):
+        bidaf(*command, "--only", "baseline1", *flags)
+        return len(list(HOME.glob("baseline1-*")))
+
+    assert [stages_after(), stages_after("--dis_lambda", 1), stages_after("--common_words", 5)] == [1, 1, 1]
+    assert [stages_after("--output", "conditional"), stages_after("--ema_decay", 0.999)] == [2, 3]
+    edited = Path(shutil.copytree(datasets, "edited"))
+    assert stages_after("--datasets_dir", edited) == 3
+    (edited / "indomain_train/newsqa").unlink()
+    assert stages_after("--datasets_dir", edited) == 4
+
+
+def test_training_on_reported_passages_draws_a_warning(command, datasets, caplog):
+    leaky = Path(shutil.copytree(datasets, "leaky"))
+    shutil.copy(leaky / "oodomain_val/race", leaky / "oodomain_train")
+    bidaf(*command, "--only", "adv-03", "--datasets_dir", leaky)
+    assert "2 of adv-03's reported passages are in the training data" in caplog.text
 
 
 def test_an_interrupted_stage_is_resumed(command, monkeypatch):

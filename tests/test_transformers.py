@@ -103,8 +103,26 @@ def test_models_that_cannot_serve_are_refused_with_the_cause(tiny_encoder, refus
     assert "Could not load" in refused("train", "-n", "a", *TINY, "--encoder", "./no/such/folder")
 
 
+def test_a_model_whose_weights_are_missing_or_damaged_is_refused(qa_model):
+    folder = Path(shutil.copytree(qa_model, "copy"))
+    config = json.loads((folder / "config.json").read_text())
+    for change in ({"n_layers": 2, "num_hidden_layers": 2}, {"vocab_size": 999}):
+        write(folder / "config.json", config | change)
+        with pytest.raises(BidafError, match="lacks weights"):
+            Reader.load(folder)
+    write(folder / "model.safetensors", b"cut off")
+    with pytest.raises(BidafError, match="Could not load"):
+        Reader.load(folder)
+
+
+def test_a_decoder_is_not_taken_for_an_encoder():
+    with pytest.raises(BidafError, match="gpt2, not an encoder"):
+        Reader.load(tiny_bert(Path("gpt"), "gpt2", "AutoModelForQuestionAnswering"))
+
+
 def test_a_stored_configuration_cannot_name_code_to_fetch():
     stored = {"model_type": "bert", "attn_implementation": "someone/kernel", "auto_map": {"AutoModel": "x.Y"}}
+    assert hub.config_from(json.dumps(stored | {"conv_kernel_size": 3})).conv_kernel_size == 3
     assert "someone" not in repr(vars(hub.config_from(json.dumps(stored))))
     assert not hasattr(hub.config_from(json.dumps(stored)), "auto_map")
 

@@ -17,7 +17,8 @@ from bidaf.settings import EdaSettings
 Synonyms = Callable[[str], list[str]]
 
 # Letters that stand alone: no part of "isn't", "Mira's", "no. 4.2", "U.S." or "well-known".
-_WORD = re.compile(r"(?<![\w'’\-@/])(?<!\w\.)[^\W\d_]+(?![\w'’\-@/]|\.\w|\. \d)")
+_JOINS = r"[\w'’\-@/\u0300-\u036f]"
+_WORD = re.compile(rf"(?<!{_JOINS})(?<!\w\.)[^\W\d_]+(?!{_JOINS}|\.\w|\. \d)")
 # Deleting one of these would turn the passage's meaning around, and with it the label.
 _NEGATIONS = {"no", "not", "never", "nor", "neither", "none", "without", "cannot"}
 
@@ -28,14 +29,12 @@ class Edit(NamedTuple):
     text: str
 
 
-def eda(
-    examples: Sequence[Example], settings: EdaSettings, synonyms: Synonyms, seed: int, tally: Counter[str]
-) -> list[Made]:
+def eda(examples: Sequence[Example], settings: EdaSettings, synonyms: Synonyms, tally: Counter[str]) -> list[Made]:
     made = []
-    run = content_key(seed, repr(replace(settings, wordnet=None)))[:4]  # so that two runs' ids do not collide
+    run = content_key(repr(replace(settings, wordnet=None)))[:4]  # so that two runs' ids do not collide
     for example in examples:
         for copy in range(1, settings.copies + 1):
-            draw = random.Random(f"{seed} {copy} {example.id}")
+            draw = random.Random(f"{settings.edit_seed} {copy} {example.id}")
             for operation in draw.sample(settings.operations, len(settings.operations)):
                 if edits := _Editor(example, settings, synonyms, draw).edits(operation):
                     made.append(derived(example, f"eda:{operation}", f"eda{copy}-{run}", **_applied(example, edits)))

@@ -104,7 +104,10 @@ def _attempts(block: Sequence[Site], texts: Sequence[str], prompts: Prompts, wri
     replies = writer.replies([_filled(prompts.pick, texts, site, site.sentence) for site in block])
     for site, reply in zip(block, replies, strict=True):
         offset, sentence = site.sentence[0], texts[site.passage][slice(*site.sentence)]
-        for answer, times in Counter(filter(normalise, map(str.strip, reply.split("<sep>")))).items():
+        answers = Counter(filter(normalise, map(str.strip, reply.split("<sep>"))))
+        if not answers:
+            yield Attempt(site.passage, "sentences with no answer picked")
+        for answer, times in answers.items():
             places = list(whole_occurrences(sentence, answer))[:times]  # the same text twice means two places
             picked += [(site, (offset + place.start(), offset + place.end())) for place in places]
             if not places:

@@ -46,7 +46,7 @@ def augment(files: Sequence[str], out: Path, values: Values) -> None:
         edits = build(EdaSettings, values)
         needs_wordnet = {"synonym", "insert"} & set(edits.operations)
         synonyms = WordNet(edits.wordnet).synonyms if needs_wordnet else lambda word: []
-        made = eda(_labelled(files, values), edits, synonyms, settings.seed, tally)
+        made = eda(_labelled(files, values), edits, synonyms, tally)
     counts = "".join(f"; {count:,} {what}" for what, count in tally.items())
     if not made:
         raise BidafError(f"No question could be made{counts}.")

@@ -78,7 +78,10 @@ def _places(example: Example, sentences_of: Callable[[str], list[tuple[int, int]
     context, stretches = example.context, sentences_of(example.context)
     whole = whole_occurrences(context, _label(example).text)
     places: dict[str, Gold] = {}
-    for gold in [_label(example), *(Gold(found[0], found.start()) for found in whole)]:
+    for gold in [
+        _label(example),
+        *(Gold(found[0], found.start()) for found in whole if found[0] == _label(example).text),
+    ]:
         start, end = stretches[bisect_right(stretches, gold.start or 0, key=lambda stretch: stretch[0]) - 1]
         places.setdefault(context[start:end], gold)
     return places if len(places) > 1 else {}

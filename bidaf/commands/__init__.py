@@ -1,5 +1,6 @@
 """The `bidaf` command. Each verb is a module with `FLAGS` and `run(values)`, imported only when called."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,12 +23,15 @@ VERBS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if verb not in VERBS:
-        return _no_verb(verb)
-    prepare_process()
-    command = import_module(f"bidaf.commands.{verb}")
     try:
+        if verb not in VERBS:
+            return _no_verb(verb)
+        prepare_process()
+        command = import_module(f"bidaf.commands.{verb}")
         command.run(command.FLAGS.parse(rest))
+    except BrokenPipeError:  # as in `bidaf check F | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (BidafError, OSError) as error:
         message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
         print(f"bidaf {verb}: error: {message}", file=sys.stderr)

@@ -7,11 +7,9 @@ from bidaf.errors import BidafError
 from bidaf.files import require_new
 from bidaf.settings import (
     AUGMENT_GROUPS,
+    METHOD_GROUPS,
     AugmentSettings,
-    EdaSettings,
-    GenerationSettings,
     Names,
-    RefinementSettings,
     Values,
     build,
     group,
@@ -29,14 +27,13 @@ class FileSettings:
 
 
 FLAGS = Flags("augment", __doc__, (FileSettings, *AUGMENT_GROUPS), positional=["files"])
-_METHODS = {"eda": EdaSettings, "questions": GenerationSettings, "refine": RefinementSettings}
 
 
 def run(values: Values) -> None:
     settings = build(FileSettings, values)
     if not settings.files or not settings.out:
         raise BidafError("Name the input files, and a new file with --out.")
-    for method, own in _METHODS.items():
+    for method, own in METHOD_GROUPS.items():
         if method != build(AugmentSettings, values).method and (idle := only(values, own)):
             raise BidafError(f"--{min(idle)} has no effect without --method {method}.")
     require_new(Path(settings.out))

@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from bidaf.commands.kit_flags import without_kit_flags
 from bidaf.errors import BidafError
-from bidaf.settings import DataSettings, Values, build, names_of, only, resolved
+from bidaf.settings import Values, names_of, only, resolved
 from bidaf.setups import AUGMENTED, load_setup, with_datasets
 
 
@@ -37,11 +37,9 @@ class Flags:
 
     def _over_setup(self, name: str, given: Values) -> dict[str, Any]:
         setup = load_setup(name)
-        values = with_datasets(
-            only(setup.settings, *self.groups) | dict(given), build(DataSettings, given).datasets_dir
-        )
+        values = with_datasets(only(setup.settings, *self.groups) | dict(given))
         made_first = any(file.startswith(AUGMENTED) for file in values.get("train_file", ()))
-        if made_first or "train_file" in setup.fine_tune or "ensemble" in setup.row:
+        if made_first or "train_file" in setup.fine_tune or (setup.row and setup.row.ensemble):
             path = Path(name)
             raise BidafError(
                 f"{name} has several stages. Run it with `bidaf reproduce {path.parent} --only {path.stem}`."

@@ -12,31 +12,37 @@ from pathlib import Path
 from typing import Any
 
 from bidaf.augment.making import augment
-from bidaf.checkpoint import LAST
+from bidaf.checkpoint import BEST, LAST
 from bidaf.data.loading import data_files
 from bidaf.errors import BidafError
 from bidaf.files import content_key, file_hash, write_json
 from bidaf.inference import Reader
 from bidaf.inference.submission import Exam
+from bidaf.model.network import is_transformer
 from bidaf.preparation import Sources
 from bidaf.settings import (
     AUGMENT_GROUPS,
+    METHOD_GROUPS,
     RECIPE_GROUPS,
-    SOURCE_GROUPS,
     AdversarySettings,
+    AugmentSettings,
     DataSettings,
     HardwareSettings,
+    LabelSettings,
+    ModelSettings,
     RunSettings,
     TrainingSettings,
     Values,
-    VectorSettings,
     build,
+    flatten,
     only,
     resolved,
     with_paths,
+    without,
 )
 from bidaf.setups import AUGMENTED, Setup, with_datasets
 from bidaf.training.launch import train
+from bidaf.training.recipes import recipe_for
 
 log = logging.getLogger(__name__)
 
@@ -49,23 +55,30 @@ class Stages:
     scale: float
     overrides: Values  # flags, which beat every set-up
 
+    def runs(self, setup: Setup) -> list[dict[str, Any]]:
+        """The settings of a set-up's first run and of its fine-tuning, if it has one."""
+        first = setup.settings | dict(self.overrides)
+        if not build(AdversarySettings, first).adversarial:  # so that one lambda can be tried on a whole table
+            first = setup.settings | without(self.overrides, AdversarySettings)
+        if "train_file" not in setup.fine_tune:
+            return [self.placed(first, setup)]
+        places = {name: first[name] for name in ("data_dir", "datasets_dir", "blank_answers") if name in first}
+        second = places | setup.fine_tune | only(self.overrides, RunSettings, HardwareSettings)
+        return [self.placed(first, setup), self.placed(second, setup)]
+
     def reader(self, name: str, setup: Setup) -> Path:
         """The run that a set-up ends in."""
-        run = self._run(name, _scaled(self.placed(setup.settings | dict(self.overrides), setup), self.scale))
-        if "train_file" not in setup.fine_tune:
-            return run
-        shared = only(self.overrides, HardwareSettings) | {"data_dir": build(DataSettings, self.overrides).data_dir}
-        values = self.placed(setup.fine_tune | only(self.overrides, RunSettings) | shared, setup)
-        # Few-shot data is small, and less than one pass over it would not be the same method.
-        scale = max(self.scale, min(1, 1 / build(TrainingSettings, values).num_epochs))
-        return self._run(f"{name}-fine", _scaled(values, scale) | {"init_from": str(run)})
+        first, *fine_tuning = self.runs(setup)
+        transformer = is_transformer(build(ModelSettings, first))
+        run = self._run(name, first, transformer)
+        for values in fine_tuning:
+            run = self._run(f"{name}-fine", values | {"init_from": str(run)}, transformer)
+        return run
 
     def answers(self, runs: Sequence[Path], exam: Exam) -> Path:
         """A folder with the predictions of these runs together."""
-        key = content_key(
-            [run.name for run in runs], [(each.id, each.question, each.context) for each in exam.examples]
-        )
-        folder = self.folder / "answers" / key
+        questions = [(example.id, example.question, example.context) for example in exam.examples]
+        folder = self.folder / "answers" / content_key([_contents(str(run)) for run in runs], questions)
         if not (folder / _FINISHED).exists():
             exam.write(exam.sit(Reader.load(runs, **only(self.overrides, HardwareSettings))), folder)
             write_json(folder / _FINISHED, [run.name for run in runs])
@@ -73,41 +86,63 @@ class Stages:
 
     def placed(self, values: Values, setup: Setup) -> dict[str, Any]:
         """With real paths, after making any augmented file that they name."""
-        values = with_datasets(values, build(DataSettings, self.overrides).datasets_dir)
-        return with_paths(values, lambda name: str(self._augmented(name[1:], setup)) if name[0] == AUGMENTED else name)
+
+        def made(name: str) -> str:
+            return str(self._augmented(name.removeprefix(AUGMENTED), setup)) if name.startswith(AUGMENTED) else name
+
+        return with_paths(with_datasets(values), made)
 
     def _augmented(self, name: str, setup: Setup) -> Path:
         if name not in setup.augment:
             raise BidafError(f"A set-up uses {AUGMENTED}{name}, but has no [augment.{name}] table.")
-        values = self.placed(setup.augment[name] | only(self.overrides, *AUGMENT_GROUPS), setup)
-        files = values.get("train_file", [])
-        recipe = {key: value for key, value in resolved(values, *AUGMENT_GROUPS).items() if key not in _NOT_IN_KEYS}
-        out = self.folder / "data" / f"{name}-{content_key(recipe, [*map(file_hash, data_files(files))])[:8]}.json"
+        place = {"datasets_dir": build(DataSettings, setup.settings | dict(self.overrides)).datasets_dir}
+        values = self.placed(place | setup.augment[name] | only(self.overrides, *AUGMENT_GROUPS), setup)
+        files, method = values.get("train_file", []), build(AugmentSettings, values).method
+        recipe = resolved(values, METHOD_GROUPS[method], LabelSettings) | {"wordnet": None}
+        out = self.folder / "data" / f"{name}-{content_key(method, recipe, [*map(_contents, files)])[:8]}.json"
         if not out.exists():
             log.info(f"Making {out}")
             augment(files, out, values)
         return out
 
-    def _run(self, name: str, values: Values) -> Path:
-        sources = Sources.after_setup(values)
-        inputs = resolved(values, *RECIPE_GROUPS), resolved(sources.record(), VectorSettings), sources.hashes()
-        key = content_key(*inputs, Path(values.get("init_from", "")).name)[:8]
+    def _run(self, name: str, given: Values, transformer: bool) -> Path:
+        defaults = recipe_for(given, transformer=transformer, fine_tuning="init_from" in given)
+        values = {**given, **_scaled({**defaults, **given}, self.scale)}
+        key = _key({**defaults, **values}, transformer)
         folder = next(self.folder.glob(f"*-{key}"), self.folder / f"{name}-{key}")
         if not (folder / _FINISHED).exists():
             log.info(f"Training {folder}")
             folder.mkdir(parents=True, exist_ok=True)
-            resuming = {"load_path": str(folder), **only(values, HardwareSettings, *SOURCE_GROUPS)}
+            resuming = {"load_path": str(folder), **only(values, HardwareSettings, DataSettings)}
             train(resuming if (folder / LAST).exists() else values, lambda _: folder)
             write_json(folder / _FINISHED, {})
         return folder
 
 
-_NOT_IN_KEYS = {"device", "precision", "wordnet"}
-
-
 def _scaled(values: Values, scale: float) -> dict[str, Any]:
     """Fewer epochs, with annealing and evaluations at the same points of the shorter run."""
     training, adversary = build(TrainingSettings, values), build(AdversarySettings, values)
+    if "init_from" in values:  # few-shot data is small, and less than one pass would not be the same method
+        scale = max(scale, min(1, 1 / training.num_epochs))
     scaled = {"num_epochs": training.num_epochs * scale, "eval_steps": math.ceil(training.eval_steps * scale)}
-    annealed = {"anneal_steps": math.ceil(adversary.anneal_steps * scale)} if adversary.anneal_steps else {}
-    return {**values, **scaled, **annealed}
+    return scaled | ({"anneal_steps": math.ceil(adversary.anneal_steps * scale)} if adversary.anneal_steps else {})
+
+
+def _key(values: Values, transformer: bool) -> str:
+    """A hash of everything that decides a run's weights, and of nothing else."""
+    sources = Sources.after_setup(values)
+    settings = resolved(values, *RECIPE_GROUPS) | flatten(sources.labels) | {"v2": sources.data.use_squad_v2}
+    data = [[_contents(name) for name in sources.files(split)] for split in ("train", "dev")]
+    if "init_from" in values or transformer:
+        start: object = _contents(values.get("init_from") or values["encoder"])
+    else:
+        start = flatten(sources.vectors) | {"glove_file": _contents(sources.vectors.glove_file or "")}
+    return content_key(settings, data, start)[:8]
+
+
+def _contents(name: str) -> object:
+    """What stands for a run, a file or a folder in a key. Anything else, such as a hub name, stands for itself."""
+    if not name or not Path(name).exists():
+        return name
+    files = [Path(name, BEST)] if Path(name, BEST).exists() else data_files([name])
+    return [(file.name, file_hash(file)) for file in files]

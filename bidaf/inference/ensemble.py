@@ -1,5 +1,6 @@
 """Ensembles: the mean of the members' span scores, set against the mean of their thresholds."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,8 @@ from bidaf.errors import BidafError
 from bidaf.inference.decoding import Reading, Span, best_distinct
 from bidaf.inference.evaluation import datasets_in
 from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
+
+log = logging.getLogger(__name__)
 
 _PROPOSALS = 10
 
@@ -48,11 +51,13 @@ def scan_together(members: Sequence[Scanner], examples: Sequence[Example], optio
     return readings
 
 
-def best_for_each_dataset(scores: Sequence[Mapping[str, float]]) -> dict[str, int]:
-    """Which of several readers, given their scores, has the highest F1 on each data set."""
-    if not (datasets := datasets_in(scores[0])):
+def best_for_each_dataset(names: Sequence[str], scores: Sequence[Mapping[str, float]]) -> list[int]:
+    """Which of several readers, given their scores, have the highest F1 on some data set."""
+    best = {name: int(np.argmax([each[f"{name}/f1"] for each in scores])) for name in datasets_in(scores[0])}
+    if not best:
         raise BidafError("Picking the best reader for each data set takes labelled dev files of several data sets.")
-    return {name: int(np.argmax([each[f"{name}/f1"] for each in scores])) for name in datasets}
+    log.info("Best on dev: " + ", ".join(f"{names[member]} for {dataset}" for dataset, member in best.items()))
+    return sorted(set(best.values()))
 
 
 def _score_spans(

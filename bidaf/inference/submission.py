@@ -42,9 +42,8 @@ class Exam:
 
     def best_per_dataset(self, ensemble: Reader, names: Sequence[str]) -> Reader:
         """The members that lead on some data set here."""
-        best = best_for_each_dataset([self.sit(Reader(member)).scores for member in ensemble.members])
-        log.info("Best on dev: " + ", ".join(f"{names[member]} for {dataset}" for dataset, member in best.items()))
-        return Reader(*(ensemble.members[member] for member in sorted(set(best.values()))))
+        best = best_for_each_dataset(names, [self.sit(Reader(member)).scores for member in ensemble.members])
+        return Reader(*(ensemble.members[member] for member in best))
 
     def write(self, result: Result, folder: Path, sub_file: str = "submission.csv") -> None:
         texts = {example.id: answer.text for example, answer in zip(self.examples, result.answers, strict=True)}

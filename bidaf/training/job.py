@@ -85,6 +85,8 @@ def _new(given: Values, init_from: str | None) -> Job:
     transformer = is_transformer(build(ModelSettings, given))
     if (parent or transformer) and (unused := given.keys() & set(names_of(VectorSettings))):
         log.warning(f"--{min(unused)} has no effect: this reader brings its own vocabulary.")
+    if transformer and not parent and (unused := given.keys() & {"hidden_size", "char_cnn", "char_dim", "char_limit"}):
+        log.warning(f"--{min(unused)} has no effect on a transformer.")
     sources = Sources.after_setup(given)
     recipe = recipe_for(given, transformer=transformer, fine_tuning=bool(parent))
     values = resolved({**recipe, **given, **sources.record()}, *TRAIN_GROUPS)

@@ -119,7 +119,8 @@ class Trainer:
     def _checkpoint(self, *, evaluate: bool) -> None:
         if evaluate:
             scores = self._evaluate()
-            self.keeper.offer(self.model, self.seen, scores)
+            if self.step or self.settings.keep_start:
+                self.keeper.offer(self.model, self.seen, scores)
         progress = {"step": self.step, "seen": self.seen, "learner": self.learner.state()}
         inputs = {"values": self.job.values, "data_hashes": self.job.data_hashes, "test_mix": self.job.test_mix}
         self.keeper.save_progress(self.model, progress | inputs)

@@ -31,6 +31,8 @@ def recipe_for(given: Values, *, transformer: bool, fine_tuning: bool) -> dict[s
 
 
 def check_recipe(given: Values, values: Values, *, pretrained: bool) -> None:
+    if "domain_clusters" in given and values["domains"] != "clusters":
+        raise BidafError("--domain_clusters has no effect without --domains clusters.")
     idle = given.keys() & {"dis_lambda", "anneal_steps", "dis_clip", "dis_lr", "random_domain_labels"}
     if not values["balance_domains"]:
         idle |= given.keys() & {"domains", "domain_groups", "domain_clusters"}
