@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from bidaf import allocator
 from bidaf.errors import BidafError
 from bidaf.settings import HardwareSettings
 
@@ -30,6 +31,8 @@ class Hardware:
     @classmethod
     def pick(cls, settings: HardwareSettings, *, recurrent: bool) -> "Hardware":
         device = _device(settings.device)
+        if device.type == "cpu":
+            allocator.tune(recurrent=recurrent)
         fast = "bfloat16" if _bfloat16_is_fast(device, recurrent) else "float32"
         return cls(device, getattr(torch, fast if settings.precision == "auto" else settings.precision), recurrent)
 

@@ -11,6 +11,7 @@ from helpers import ROOT
 LAYERS = [
     *(
         "errors",
+        "allocator",
         "progress",
         "files",
         "settings",

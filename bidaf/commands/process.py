@@ -1,15 +1,14 @@
 """Settings for the whole process. A command may make them; the library may not."""
 
 import atexit
-import ctypes
 import gc
 import io
 import logging
 import os
-import platform
 import sys
 import threading
 
+from bidaf import allocator
 from bidaf.progress import LOG_FORMAT
 
 # Read when torch loads. A user's own values win.
@@ -19,7 +18,6 @@ _ENVIRONMENT = {
     "LRU_CACHE_CAPACITY": "64",  # compiled CPU kernels, which take about 1 MB each and pile up by shape
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
 }
-_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
 
 
 class _Console(logging.Handler):
@@ -46,12 +44,9 @@ def prepare_process() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
 
-    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+    allocator.allow_tuning()
+    if sys.platform == "linux":
         os.environ.update(_ENVIRONMENT | os.environ)
-        # Keep small blocks for reuse, and give large ones back: an LSTM reserves far more than it touches.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_TOP_PAD, 64 << 20)
-        libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
 
 
 def _report_thread_error(failure: threading.ExceptHookArgs) -> None:

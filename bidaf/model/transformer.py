@@ -1,6 +1,7 @@
 """The adapter: any Hugging Face encoder, behind the same interface as BiDAF."""
 
 import inspect
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from bidaf import hub
 from bidaf.errors import BidafError
 from bidaf.features.batches import Batch, rounded
 from bidaf.features.wordpieces import WordpieceTokenizer
+from bidaf.model.cpu_dropout import FastDropout
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.settings import ModelSettings
 
@@ -40,7 +42,8 @@ class Transformer(Encoder):
 
     def forward(self, batch: Batch) -> Encoding:
         inputs, passage_at = self._joined(batch)
-        states = self.body(**inputs).last_hidden_state
+        with FastDropout() if self.training and passage_at.is_cpu else nullcontext():
+            states = self.body(**inputs).last_hidden_state
         window = torch.arange(len(states), device=states.device)[:, None]
         passage = self.dropout(states[window, passage_at])
         return Encoding(passage, passage, states[:, 0])
