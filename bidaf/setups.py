@@ -88,7 +88,12 @@ def with_datasets(values: Values) -> dict[str, Any]:
     datasets_dir = build(DataSettings, values).datasets_dir
 
     def placed(name: str) -> str:
-        return str(Path(datasets_dir, name.removeprefix(DATASETS))) if name.startswith(DATASETS) else name
+        if not name.startswith(DATASETS):
+            return name
+        path = Path(datasets_dir, name.removeprefix(DATASETS))
+        if not path.exists():
+            raise BidafError(f"There is no {path}. Unpack the course's archive there, or name it with --datasets_dir.")
+        return str(path)
 
     return with_paths(values, placed)
 

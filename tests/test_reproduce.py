@@ -1,3 +1,4 @@
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -24,7 +25,11 @@ def command(tiny_encoder, datasets, wordnet, monkeypatch):
 
 
 def table():
-    lines = [line.strip("| ").split(" | ") for line in (HOME / "results.md").read_text().splitlines() if "|" in line]
+    lines = [
+        line.strip("| ").split(" | ")
+        for line in max(HOME.glob("results-*.md"), key=os.path.getmtime).read_text().splitlines()
+        if "|" in line
+    ]
     return {cells[0]: cells for cells in lines[2:]}
 
 
@@ -113,7 +118,8 @@ def test_the_posters_rows_can_be_reproduced_too():
         "--eval_steps",
         10**6,
     )
-    assert "| char † |" in Path("save/reproduce/squad/results.md").read_text()
+    assert "| char † |" in (results := next(Path("save/reproduce/squad").glob("results-*.md")).read_text())
+    assert "--hidden_size 8" in results
 
 
 def test_intervals_resample_passages():
@@ -123,6 +129,12 @@ def test_intervals_resample_passages():
     )
     assert np.diff(by_passage) == pytest.approx(2 * 1.96 * 0.05, rel=0.15)
     assert np.diff(by_question) == pytest.approx(2 * 1.96 * 0.05 / 10**0.5, rel=0.15)
+
+
+def test_the_kits_evaluation_finds_our_run_and_no_flag_is_lost(refused):
+    assert "--load_path save/train/base-01 " in refused("train", "--do-eval", "--save-dir", "save/base-01")
+    assert refused("train", "--do-train", "--adversarial", "--lrr", 1).endswith("--adversarial --lrr 1")
+    assert "invalid int" in refused("train", "--do-train", "--eval-every", "abc")
 
 
 def test_the_kits_command_line_is_turned_into_commands_that_work(datasets, tiny_encoder, capsys):

@@ -55,7 +55,13 @@ def augment(files: Sequence[str], out: Path, values: Values) -> None:
     log.info(f"Wrote {len(made):,} questions to {out}{counts}")
 
 
+def _is_prose(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((".txt", ".md"))
+
+
 def _labelled(files: Sequence[str], values: Values) -> list[Example]:
+    if prose := next(filter(_is_prose, data_files(files)), None):
+        raise BidafError(f"{prose} is plain text, which only --method questions can use.")
     examples = read_examples(files, build(LabelSettings, values).blank_answers)
     splits.require_settled(examples)
     if skipped := [example.id for example in examples if not example.usable]:
@@ -67,7 +73,7 @@ def _passages(files: Sequence[str]) -> list[Example]:
     """Each distinct passage of the data files, and each paragraph of .txt and .md files."""
     passages: list[Example] = []
     for path in data_files(files):
-        if Path(path.name.removesuffix(".gz")).suffix.lower() in (".txt", ".md"):
+        if _is_prose(path):
             paragraphs = filter(None, map(str.strip, re.split(r"\n\s*\n", read_text(path))))
             name = dataset_name(path)
             passages += [Example(question="", context=text, article=name, dataset=name) for text in paragraphs]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bidaf.commands.flags import Flags
 from bidaf.errors import BidafError
-from bidaf.files import write_text
+from bidaf.files import content_key, write_text
 from bidaf.settings import (
     RECIPE_GROUPS,
     SOURCE_GROUPS,
@@ -15,6 +15,7 @@ from bidaf.settings import (
     Values,
     build,
     group,
+    only,
     setting,
 )
 from bidaf.setups import BUNDLED
@@ -52,6 +53,9 @@ def run(values: Values) -> None:
 
     home = Path(settings.save_dir, "reproduce", folder.resolve().name)
     overrides = {name: value for name, value in values.items() if name not in ("folder", "only", "scale", "save_dir")}
-    table = tabulate(Reproduction(folder, Stages(home, settings.scale, overrides)).rows(settings.only), settings.scale)
-    write_text(home / "results.md", table)
-    print(f"\n{table}")
+    rows = Reproduction(folder, Stages(home, settings.scale, overrides)).rows(settings.only)
+    changes = only(overrides, *RECIPE_GROUPS, EdaSettings, GenerationSettings)
+    table = tabulate(rows, {"scale": f"{settings.scale:g}"} | changes)
+    results = home / f"results-{content_key(table)[:8]}.md"  # so that another call's table is never lost
+    write_text(results, table)
+    print(f"\n{table}\nSaved as {results}")

@@ -80,6 +80,7 @@ class Stages:
         questions = [(example.id, example.question, example.context) for example in exam.examples]
         folder = self.folder / "answers" / content_key([_contents(str(run)) for run in runs], questions)
         if not (folder / _FINISHED).exists():
+            log.info(f"Answering with {', '.join(run.name for run in runs)}")
             exam.write(exam.sit(Reader.load(runs, **only(self.overrides, HardwareSettings))), folder)
             write_json(folder / _FINISHED, [run.name for run in runs])
         return folder

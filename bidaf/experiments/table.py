@@ -26,7 +26,7 @@ class Row:
         )
 
 
-def tabulate(rows: Sequence[Row], scale: float) -> str:
+def tabulate(rows: Sequence[Row], flags: Mapping[str, object]) -> str:
     first = rows[0]
     parts = {f"{name}/f1": f"{name} F1" for name in datasets_in(first.scores)}
     parts |= {"weighted_f1": "Weighted F1"} if "weighted_f1" in first.scores else {}
@@ -44,7 +44,8 @@ def tabulate(rows: Sequence[Row], scale: float) -> str:
         lines.append(
             [name, _with_interval(row.examples, f1, ".1f"), _cell(scores["exact"]), gain, *map(_cell, figures)]
         )
-    notes = f"Scale {scale:g}. In brackets: 95% intervals, bootstrapped by passage, and paired for the difference."
+    notes = f"Run with {' '.join(f'--{name} {value}' for name, value in flags.items())}.\n"
+    notes += "In brackets: 95% intervals, bootstrapped by passage, and paired for the difference."
     if any(row.selected_on_report for row in rows):
         notes += "\n† Its checkpoint, threshold or members were chosen on the questions that it is scored on."
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines) + f"\n{notes}\n"
