@@ -37,14 +37,14 @@ class Flags:
 
     def _over_setup(self, name: str, given: Values) -> dict[str, Any]:
         setup = load_setup(name)
-        values = with_datasets(only(setup.settings, *self.groups) | dict(given))
+        values = only(setup.settings, *self.groups) | dict(given)
         made_first = any(file.startswith(AUGMENTED) for file in values.get("train_file", ()))
         if made_first or "train_file" in setup.fine_tune or (setup.row and setup.row.ensemble):
             path = Path(name)
             raise BidafError(
                 f"{name} has several stages. Run it with `bidaf reproduce {path.parent} --only {path.stem}`."
             )
-        return values
+        return with_datasets(values)
 
     def namespace(self, arguments: Sequence[str]) -> argparse.Namespace:
         return argparse.Namespace(**resolved(self.parse(arguments), *self.groups))
