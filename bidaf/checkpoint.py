@@ -1,7 +1,6 @@
 """The stored format: one `torch.save` dictionary of tensors, strings and numbers, read without running code."""
 
 import glob
-import io
 import pickle
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -114,8 +113,8 @@ def _vocabulary_beside(path: Path, contents: dict[str, Any]) -> dict[str, Any]:
 
 
 def _write(path: Path, contents: dict[str, Any]) -> None:
-    # Through memory, because torch reports a full disk as an obscure internal error.
-    buffer = io.BytesIO()
-    torch.save({"format_version": FORMAT_VERSION} | contents, buffer)
     with write_atomically(path) as file:
-        file.write(buffer.getbuffer())
+        try:
+            torch.save({"format_version": FORMAT_VERSION} | contents, file)
+        except RuntimeError as error:  # torch buries a full disk under an obscure error of its own
+            raise error.__context__ or error from None

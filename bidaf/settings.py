@@ -118,7 +118,7 @@ class TrainingSettings:
     shuffle_tokens: float = setting(0.1, "share of such an example's tokens that move", ge=0, le=1)
     seed: int = setting(224, "seed for weights, data order and dropout", ge=0, lt=2**63)
     eval_steps: int = setting(50_000, "examples between evaluations and checkpoints", ge=1)
-    metric_name: Literal["F1", "EM", "NLL"] = setting("F1", "what ranks checkpoints")
+    metric_name: Literal["F1", "EM", "NLL", "last"] = setting("F1", "what ranks checkpoints; `last` ignores dev")
     keep_start: bool = setting(True, "in fine-tuning, let the starting reader compete for best")
     max_checkpoints: int = setting(5, "step files to keep, the best first", ge=0)
 

@@ -65,10 +65,6 @@ class Reproduction:
 
     def _row(self, name: str, runs: Sequence[Path]) -> Row:
         row, sources = self._rows[name], self._reported(name)
-        reported_on = set(sources.hashes()["dev"])
-        chosen_on = {
-            file for run in self._stages.runs(self._setups[name]) for file in Sources.after_setup(run).hashes()["dev"]
-        }
         exam = Exam(sources, "dev")
         predictions = read_predictions(self._stages.answers(runs, exam) / "dev_predictions.json")
         examples = [example for example in exam.examples if example.labelled]
@@ -79,5 +75,17 @@ class Reproduction:
             examples=examples,
             marks=[metrics.mark(example, predictions[example.id]) for example in examples],
             test_mix=exam.test_mix,
-            selected_on_report=bool(row.ensemble or chosen_on & reported_on or not reported_on),
+            selected_on_report=self._selected_on(name, set(sources.hashes()["dev"])),
         )
+
+    def _selected_on(self, name: str, files: set[str]) -> bool:
+        """Whether a checkpoint, threshold or member of the row was chosen on files with these hashes."""
+        members = self._rows[name].ensemble
+        if members == "best_per_dataset":
+            return True
+        if members:
+            return any(self._selected_on(self._known(member), files) for member in members)
+        runs = self._stages.runs(self._setups[name])
+        choosing = (run for run in runs if run.get("metric_name") != "last" or run.get("abstain") is not False)
+        # With no dev file, the reported questions are the ones that training held out.
+        return any(not files or files & set(Sources.after_setup(run).hashes()["dev"]) for run in choosing)

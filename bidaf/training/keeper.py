@@ -28,7 +28,7 @@ class Keeper:
     def offer(self, model: Model, seen: int, scores: dict[str, float]) -> None:
         """Stores an evaluated model if it ranks high enough."""
         entry = (seen, scores)
-        self.ranking = sorted([*self.ranking, entry], key=lambda each: self._rank(each[1]))
+        self.ranking = sorted([*self.ranking, entry], key=lambda each: self._rank(*each))
         records: dict[str, Any] = {"run": self._record, "examples_seen": seen, "scores": scores}
         if self.ranking[0] is entry:
             save_model(self._folder / BEST, model, **records)
@@ -45,10 +45,10 @@ class Keeper:
         for path in {self._step_file(seen) for seen, _ in self.ranking} - self._kept():
             path.unlink(missing_ok=True)
 
-    def _rank(self, scores: dict[str, float]) -> tuple[float, float]:
+    def _rank(self, seen: int, scores: dict[str, float]) -> tuple[float, float]:
         """Lower is better. The loss breaks ties, which a small dev set often has."""
-        name = self._settings.metric_name
-        return 0 if name == "NLL" else -scores[name], scores["NLL"]
+        merits = scores | {"NLL": 0, "last": seen}
+        return -merits[self._settings.metric_name], scores["NLL"]
 
     def _kept(self) -> set[Path]:
         return {self._step_file(seen) for seen, _ in self.ranking[: self._settings.max_checkpoints]}

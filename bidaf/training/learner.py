@@ -22,7 +22,7 @@ from bidaf.training.adversary import Adversary
 from bidaf.training.optimizers import Updater, divergence, update_average
 
 _SMALLEST_SHARD = 16
-_SHARD_TOKENS = 8400
+_RECURRENT_SHARD_TOKENS, _TRANSFORMER_SHARD_TOKENS = 8400, 3100
 _DIVERGED_LOSS = 500.0  # guessing at random costs about 12
 
 
@@ -72,7 +72,8 @@ class Learner:
         """A share for each lane; on a CPU, several if the batch is long, which bounds the memory."""
         count = self.lane_count
         if self._hardware.device.type == "cpu":
-            count *= math.ceil(len(windows) * windows.length.max() / (count * _SHARD_TOKENS))
+            most = _RECURRENT_SHARD_TOKENS if self._hardware.recurrent else _TRANSFORMER_SHARD_TOKENS
+            count *= math.ceil(len(windows) * windows.length.max() / (count * most))
         return [windows[rows] for rows in np.array_split(np.arange(len(windows)), min(count, len(windows)))]
 
     def _shard(self, number: int, windows: Windows, batch_size: int, step: int) -> Shard:
