@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -26,6 +28,12 @@ def python(folder: Path, *arguments: object) -> Cost:
             output.seek(0)
             sys.exit(f"{arguments} failed:\n{output.read()[-3000:]}")
     return Cost(time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+
+
+def training_rate(run: Path, batches: slice = slice(None)) -> float:
+    """TensorBoard's steps a second, from the first batch's end to the last one's."""
+    points = EventAccumulator(str(run), {"scalars": 0}).Reload().Scalars("train/NLL")[batches]
+    return (points[-1].step - points[0].step) / (points[-1].wall_time - points[0].wall_time)
 
 
 def megabytes(path: Path) -> float:

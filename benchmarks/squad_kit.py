@@ -11,8 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import ROOT, Cost, existing, megabytes, python
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from measure import ROOT, Cost, existing, megabytes, python, training_rate
 
 from bidaf.files import open_unpacked
 
@@ -93,15 +92,9 @@ def training_and_prediction(home: Path, options: argparse.Namespace) -> list[tup
         answered = (folder / "save/test/a-01/dev_submission.csv").read_bytes().count(b"\r\n") - 1
         rates.append(answered / seconds)
     return [
-        ("Training, questions a second", training_rate(kit), training_rate(ours), 12),
+        ("Training, questions a second", *(training_rate(side / "save/train/a-01") for side in (kit, ours)), 12),
         ("Prediction with start-up, questions a second", rates[0], rates[1], 4),
     ]
-
-
-def training_rate(folder: Path) -> float:
-    """From the first batch's end to the last one's, by the times that each side logged."""
-    points = EventAccumulator(str(folder / "save/train/a-01"), {"scalars": 0}).Reload().Scalars("train/NLL")
-    return (points[-1].step - points[0].step) / (points[-1].wall_time - points[0].wall_time)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """The stored format: one `torch.save` dictionary of tensors, strings and numbers, read without running code."""
 
 import glob
-import pickle
+import math
+import zipfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ _TOKENIZERS: dict[str, Callable[[Any], Tokenizer]] = {
     "wordpieces": WordpieceTokenizer.from_state,
 }
 
+Calibration = dict[str, list[float]]  # weights for "answer" and for "no_answer"; see inference/calibration.py
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -35,6 +38,11 @@ class Decoding:
     abstain: bool
     threshold: float
     max_ans_len: int
+    calibration: Calibration | None = None
+
+    @property
+    def least_score(self) -> float:
+        return self.threshold if self.abstain else -math.inf
 
 
 @dataclass(frozen=True)
@@ -82,8 +90,10 @@ def model_from(contents: dict[str, Any], path: Path) -> Model:
             network = Network(settings, tokenizer)
         network.load_state_dict(contents["weights"])
         return Model(settings, tokenizer, network, Decoding(**contents["decoding"]))
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise BidafError(f"{path} does not hold a whole reader ({error!r:.200}).") from error
+    except (LookupError, TypeError, AttributeError, RuntimeError) as error:
+        raise BidafError(
+            f"{path} does not hold a whole reader ({error!r:.200}). Name a run's folder or its {BEST}."
+        ) from error
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -92,11 +102,16 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise BidafError(
             f"There is no checkpoint at {path}." + "".join(f" Did you mean {run}?" for run in numbered[-1:])
         )
-    try:
-        with path.open("rb") as file:
+    with path.open("rb") as file:
+        try:
+            if zipfile.ZipFile(file).testzip():  # torch does not check, and would load a changed weight
+                raise zipfile.BadZipFile
+            file.seek(0)
             contents = torch.load(file, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError, OSError) as error:
-        raise BidafError(f"{path} is damaged or is not a bidaf checkpoint.") from error
+        except Exception as error:  # bytes that are not a checkpoint fail in any number of ways
+            raise BidafError(
+                f"{path} is damaged or is not a bidaf checkpoint. Copy it again, or name a run's folder or its {BEST}."
+            ) from error
     version = contents.get("format_version") if isinstance(contents, dict) else None
     if not isinstance(version, int):
         raise BidafError(f"{path} is not a bidaf checkpoint. The course kit's hold no vocabulary and cannot be used.")

@@ -29,7 +29,7 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
         try:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise BidafError(f"{path} is cut off or damaged: {error}") from error
+            raise BidafError(f"{path} is cut off or damaged ({error}). Copy or download it again.") from error
 
 
 def read_text(path: Path) -> str:

@@ -4,11 +4,11 @@ An LSTM's steps are too small to divide well between threads. So on a CPU, recur
 lanes: several batches at once, each on its own share of the cores.
 """
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -57,21 +57,24 @@ def lanes(count: int) -> Iterator[LaneMap]:
     if count == 1:
         yield map
         return
-    threads = torch.get_num_threads()
-    all_started = threading.Barrier(count)
+    threads = torch.get_num_threads() // count
 
-    def take_share(_: int) -> None:
+    def take_share() -> None:
         torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
-        torch.set_num_threads(threads // count)
-        all_started.wait()
+        _openmp().limit(limits=threads)  # for this thread alone, where torch.set_num_threads is for the process
 
-    with ThreadPoolExecutor(count) as pool:
-        list(pool.map(take_share, range(count)))
-        torch.set_num_threads(threads)  # the lanes also changed the default for new threads
+    with ThreadPoolExecutor(count, initializer=take_share) as pool:
         try:
             yield pool.map
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for the jobs in the queue
+
+
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _device(name: str) -> torch.device:

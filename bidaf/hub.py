@@ -1,25 +1,41 @@
 """The glue to Hugging Face's libraries. Nothing that is loaded through here runs code of its own."""
 
 import json
+import logging
 import re
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from bidaf.errors import BidafError, some_of
 from bidaf.hardware import Hardware
 
 ALIASES = {"distilbert": "distilbert/distilbert-base-uncased"}
 _NAMES_CODE = re.compile(r"implementation|^auto_map$|^quantization_config$|^use_kernels$|^kernel_config$")
+_ONE_AT_A_TIME = threading.RLock()  # or two loads could put back each other's settings
 
 
-def transformers() -> Any:
-    """Imported late, because it takes seconds; and quiet, because we report what matters ourselves."""
+@contextmanager
+def transformers() -> Iterator[Any]:
+    """The library: imported late, because it takes seconds, and quiet within the block, where we report for it."""
     import transformers
+    from huggingface_hub import utils as downloads
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
+    with _ONE_AT_A_TIME, ExitStack() as undo:
+        for logger in map(logging.getLogger, ("transformers", "huggingface_hub")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        bars = transformers.logging
+        hook = bars.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+        undo.callback(bars.set_tqdm_hook, hook)
+        if not downloads.are_progress_bars_disabled():
+            undo.callback(downloads.enable_progress_bars)
+            downloads.disable_progress_bars()
+        yield transformers
 
 
 def pretrained(auto_class: str, name: str, **options: Any) -> Any:
@@ -28,10 +44,12 @@ def pretrained(auto_class: str, name: str, **options: Any) -> Any:
     from safetensors import SafetensorError
 
     try:
-        return getattr(transformers(), auto_class).from_pretrained(source, trust_remote_code=False, **options)
+        with transformers() as library:
+            return getattr(library, auto_class).from_pretrained(source, trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise BidafError(f"Could not load {name} as a Hugging Face model, by name or folder: {reason:.200}") from error
+        remedy = "Check its files." if Path(name).is_dir() else "Check the name and the network, or give a local path."
+        raise BidafError(f"Could not load {name} as a Hugging Face model ({reason:.200}). {remedy}") from error
 
 
 def with_weights(auto_class: str, name: str, **options: Any) -> tuple[Any, bool]:
@@ -48,14 +66,18 @@ def frozen(auto_class: str, name: str, hardware: Hardware) -> Any:
     return with_weights(auto_class, name, dtype=hardware.dtype)[0].to(hardware.device).eval().requires_grad_(False)
 
 
-def config_from(stored: str) -> Any:
-    """A model's configuration from its JSON, less the keys that could name code to fetch."""
-    values = {key: value for key, value in json.loads(stored).items() if not _NAMES_CODE.search(key)}
-    return transformers().AutoConfig.for_model(**values)
+def unloaded_qa_model(stored_config: str) -> Any:
+    """transformers' own model for question answering, with its weights still to be loaded."""
+    from transformers.initialization import no_init_weights  # saves seconds of drawing weights that get replaced
+
+    # Some keys could name code to fetch.
+    values = {key: value for key, value in json.loads(stored_config).items() if not _NAMES_CODE.search(key)}
+    with transformers() as library, no_init_weights():
+        config = library.AutoConfig.for_model(**values)
+        config.num_labels = 2
+        return library.AutoModelForQuestionAnswering.from_config(config, trust_remote_code=False, dtype=torch.float32)
 
 
-def without_initial_weights() -> AbstractContextManager[None]:
-    """Skips the seconds spent drawing random weights that are about to be replaced."""
-    from transformers.initialization import no_init_weights
-
-    return no_init_weights()
+def reads_both_ways(config: Any) -> bool:
+    with transformers() as library:
+        return type(config) in library.MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder

@@ -6,6 +6,7 @@ import numpy as np
 
 from bidaf.data import Example
 
+FEWEST_PASSAGES = 10  # with fewer, resampling understates how much a score can vary
 _DRAWS = 2000
 
 

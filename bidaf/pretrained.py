@@ -13,7 +13,6 @@ from bidaf.errors import BidafError
 from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.files import drafted
 from bidaf.model.network import Network
-from bidaf.model.transformer import unloaded_qa_model
 from bidaf.settings import ModelSettings, build
 
 
@@ -27,7 +26,8 @@ def open_model(source: str | Path) -> Model:
     tokenizer = WordpieceTokenizer.from_pretrained(str(source))
     exported = json.loads(tokenizer.files["config.json"]).get("bidaf", {})
     settings = build(ModelSettings, exported.get("settings", {}) | {"encoder": str(source), "output": "independent"})
-    network, has_span_head = pretrained_network(settings, tokenizer)
+    with torch.random.fork_rng(devices=[]):  # initial weights should not cost the caller its seed
+        network, has_span_head = pretrained_network(settings, tokenizer)
     if not has_span_head:
         raise BidafError(f"{source} has not been trained to answer questions. Train it with --encoder {source}.")
     decoding = {"abstain": False, "threshold": 0.0, "max_ans_len": SHORTEST_ANSWER_LIMIT} | exported.get("decoding", {})
@@ -40,8 +40,7 @@ def pretrained_network(settings: ModelSettings, tokenizer: WordpieceTokenizer) -
         "AutoModelForQuestionAnswering", settings.encoder, dtype=torch.float32, num_labels=2
     )
     config, head = theirs.config, getattr(theirs, "qa_outputs", None)
-    reads_both_ways = type(config) in hub.transformers().MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
-    if not reads_both_ways or not isinstance(head, torch.nn.Linear):
+    if not hub.reads_both_ways(config) or not isinstance(head, torch.nn.Linear):
         raise BidafError(f"{settings.encoder} is a {config.model_type}, not an encoder of BERT's kind.")
     network = Network(settings, tokenizer)
     _body(network).load_state_dict(theirs.base_model.state_dict())
@@ -55,13 +54,13 @@ def export(model: Model, folder: Path) -> None:
     tokenizer, output = model.tokenizer, model.network.output
     if not isinstance(tokenizer, WordpieceTokenizer) or model.settings.output != "independent":
         raise BidafError("transformers can load only a transformer encoder with --output independent.")
-    theirs = unloaded_qa_model(tokenizer)
+    theirs = hub.unloaded_qa_model(tokenizer.files["config.json"])
     theirs.base_model.load_state_dict(_body(model.network).state_dict())
     start, end = output.start.state_dict(), output.end.state_dict()
     theirs.qa_outputs.load_state_dict({name: torch.cat([start[name], end[name]]) for name in start})
     windowing = {name: getattr(model.settings, name) for name in ("window", "overlap", "ques_limit")}
     theirs.config.bidaf = {"settings": windowing, "decoding": asdict(model.decoding)}
-    with drafted(folder) as draft:
+    with drafted(folder) as draft, hub.transformers():
         draft.mkdir()
         for name, text in tokenizer.files.items():
             (draft / name).write_text(text, encoding="utf-8")

@@ -53,12 +53,13 @@ class Setup:
 
 def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Setup:
     """A set-up over its base. Its data files are named relative to itself."""
-    path = _find(name, folder)
+    path = _find(name, folder, f", the base of {within[-1]}" if within else "")
     if path in within:
         raise BidafError(f"{path} is its own base.")
+    text = read_text(path)
     try:
-        values = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        values = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise BidafError(f"{path} is not valid TOML: {error}.") from error
     base = load_setup(str(values.pop("base")), path.parent, (*within, path)) if "base" in values else Setup()
 
@@ -98,11 +99,11 @@ def with_datasets(values: Values) -> dict[str, Any]:
     return with_paths(values, placed)
 
 
-def _find(name: str, folder: Path) -> Path:
+def _find(name: str, folder: Path, wanted_as: str) -> Path:
     for root in (folder, BUNDLED):
         for path in (root / name, root / f"{name}.toml", root / name / "setup.toml"):
             if path.is_file():
                 return path.resolve()
     paths = sorted(BUNDLED.rglob("*.toml"))
     names = [path.relative_to(BUNDLED).with_suffix("").as_posix().removesuffix("/setup") for path in paths]
-    raise BidafError(f"There is no set-up called {name}. Give a TOML file, or one of: {', '.join(names)}.")
+    raise BidafError(f"There is no set-up called {name}{wanted_as}. Give a TOML file, or one of: {', '.join(names)}.")

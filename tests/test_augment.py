@@ -15,10 +15,10 @@ from bidaf.augment import making
 from bidaf.augment.eda import eda
 from bidaf.augment.generation import generate
 from bidaf.augment.refinement import refine
-from bidaf.augment.sentences import sentences
 from bidaf.augment.wordnet import WordNet
 from bidaf.augment.writer import Writer
 from bidaf.data import Example, Gold, read_examples, splits
+from bidaf.features.sentences import sentences
 from bidaf.hardware import Hardware
 from bidaf.settings import EdaSettings, GenerationSettings
 

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from bidaf import Reader
 from bidaf.data import Example
 from bidaf.hardware import lanes
+from bidaf.inference.decoding import legal_table
 from bidaf.inference.scanning import ScanOptions
 from bidaf.model.layers import BiLSTM
 from bidaf.training.optimizers import Muon
@@ -21,7 +22,8 @@ PASSAGE = answerable("Mira owns a big red kiln in Dunholm", "red kiln")
 def scores_of(scanner, example):
     _, windows, batcher = scanner.prepare([example])
     batch = batcher(windows)
-    return batch, *(part[0] for part in scanner.table(batch))
+    scores, losses = scanner.span_scores(batch)
+    return batch, legal_table(scores, batch)[0], losses[0]
 
 
 def test_the_bilstm_equals_torchs_packed_one_in_values_and_gradients():
@@ -84,8 +86,8 @@ def test_the_decoder_finds_what_trying_every_span_of_every_window_finds(output):
                     score = starts[row, start] + ends[start][row, end] - starts[row, 0] - ends[0][row, 0]
                     span = (tokens.starts[first + start], tokens.ends[first + end])
                     best[span] = max(best.get(span, -math.inf), float(score))
-        found = Reader(scanner).scan([example], ScanOptions(k=5))[0].spans
-        assert [span.score for span in found] == pytest.approx(sorted(best.values(), reverse=True)[:5], abs=1e-4)
+        found = Reader(scanner).scan([example], ScanOptions(k=10))[0].spans
+        assert [span.score for span in found] == pytest.approx(sorted(best.values(), reverse=True)[:10], abs=1e-4)
         assert [span.score for span in found] == pytest.approx([best[span.start, span.end] for span in found], abs=1e-4)
 
 

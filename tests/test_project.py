@@ -30,6 +30,7 @@ LAYERS = [
         "checkpoint",
         "pretrained",
         "inference",
+        "report",
         "augment",
         "training",
         "experiments",

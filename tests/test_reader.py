@@ -1,13 +1,18 @@
+import pickle
 import random
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import SAMPLE, random_text, untrained, write
+from helpers import SAMPLE, random_text, tiny_bert, untrained, write
 
 from bidaf import BidafError, Reader
 from bidaf.data import read_examples
+from bidaf.features.words import WordTokenizer
 
 TOWN = "Fenwick is a market town in a quiet valley. It was founded in 1802. The first mayor was Ines Marsh."
 
@@ -50,6 +55,70 @@ def test_top_answers_are_distinct_exact_slices_of_whole_words():
             assert not answer.text.endswith("is")
 
 
+def test_an_answer_can_come_from_any_of_several_passages(reader):
+    answer = reader.answer("When was Fenwick founded?", ["Fog.", "", TOWN])
+    assert (answer.text, answer.passage) == ("1802", 2)
+    assert not reader.answer("When was Fenwick founded?", [])
+    assert reader.top_answers("When was Fenwick founded?", []) == []
+
+
+def test_an_answer_is_found_deep_in_a_long_text(reader):
+    text = "Rain fell on the quiet hills all day. " * 2000 + TOWN
+    answer = reader.answer("When was Fenwick founded?", text)
+    assert (answer.text, answer.start) == ("1802", text.index("1802"))
+
+
+def test_a_passage_is_tokenised_once_however_it_is_asked(monkeypatch):
+    seen, tokenize = [], WordTokenizer.tokenize
+    monkeypatch.setattr(WordTokenizer, "tokenize", lambda self, texts: seen.extend(texts) or tokenize(self, texts))
+    reader = Reader(untrained(abstain=False))
+    first = reader.answer_many([("Who?", TOWN), ("When?", TOWN)])
+    again = [reader.answer("Who?", TOWN), reader.top_answers("When?", TOWN)[0]]
+    assert seen.count(TOWN) == 1
+    assert [answer.text for answer in again] == [answer.text for answer in first]
+
+
+def test_threads_can_share_a_reader_and_processes_copy_it(reader):
+    pairs = [(example.question, example.context) for example in read_examples([SAMPLE / "dev.json"])]
+    jobs = [pairs[first::7] for first in range(7)] * 2
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda job: reader.answer_many(job, batch_size=2), jobs))
+    assert together == [reader.answer_many(job, batch_size=2) for job in jobs]
+    assert pickle.loads(pickle.dumps(reader)).answer_many(jobs[0], batch_size=2) == together[0]
+
+
+UNDISTURBED = """
+import gc, logging, os, random, signal, socket, sys, threading
+from concurrent.futures import ThreadPoolExecutor
+import huggingface_hub.utils, numpy, torch, transformers.modeling_utils
+
+def settings():
+    with ThreadPoolExecutor(1) as pool:
+        for_new_threads = pool.submit(torch.get_num_threads).result()
+    return [
+        for_new_threads, torch.get_num_threads(), torch.is_grad_enabled(), torch.get_default_dtype(),
+        torch.get_rng_state().tolist(), random.getstate(), numpy.random.get_state()[1].tolist(), dict(os.environ),
+        gc.get_threshold(), signal.getsignal(signal.SIGINT), logging.root.level, logging.root.handlers[:],
+        transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled(),
+        huggingface_hub.utils.are_progress_bars_disabled(),
+    ]
+
+before = settings()
+torch.set_num_threads = None
+from bidaf import Reader
+reader = Reader.load(sys.argv[1:], abstain=False)
+socket.socket = None
+assert all(reader.answer_many([("Who?", "Mira owns a kiln.")] * 4, batch_size=1))
+assert settings() == before
+"""
+
+
+def test_a_reader_prints_nothing_needs_no_network_and_leaves_the_process_as_it_was(run, tmp_path):
+    hub_model = tiny_bert(tmp_path / "qa", "bert", "AutoModelForQuestionAnswering")
+    done = subprocess.run([sys.executable, "-c", UNDISTURBED, run, hub_model], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
 def test_stored_choices_can_be_overridden(run):
     pair = ("How many houses did the fire destroy?", TOWN)
     assert Reader.load(run, abstain=False).answer(*pair)
@@ -85,6 +154,10 @@ def test_other_files_are_refused_with_the_cause(run):
     torch.save({"format_version": 99}, "newer")
     torch.save({"model_name": "DataParallel", "model_state": {}}, "kit")
     write("cut", (run / "best.pth.tar").read_bytes()[:5000])
-    for name, cause in {"newer": "Upgrade", "kit": "course kit", "cut": "damaged", "./absent": "no checkpoint"}.items():
+    flipped = bytearray((run / "best.pth.tar").read_bytes())
+    flipped[len(flipped) // 2] ^= 1
+    write("flipped", bytes(flipped))
+    causes = {"newer": "Upgrade", "kit": "course kit", "cut": "damaged", "flipped": "damaged"}
+    for name, cause in (causes | {"./absent": "no checkpoint"}).items():
         with pytest.raises(BidafError, match=cause):
             Reader.load(name)

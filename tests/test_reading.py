@@ -55,7 +55,12 @@ def test_every_spelling_gives_the_same_example(spelling):
     ("content", "cause"),
     [
         ("", "no questions"),
-        ('{"data": [', "line 1"),
+        ('{"data": [', "line 1, column 11.*cut off"),
+        ('{"data": [\n{"a" 1}]}', "line 2, column 6.*Mend it"),
+        ('[{"id": ' + "9" * 5000 + "}]", "thousands of digits"),
+        ("[" * 102 + "]" * 102, "more than 100 levels"),
+        ('{"a":' * 5000, "more than 100 levels"),
+        ([{"id": "q7", "question": "x" * 100_001, "context": "Who?"}], "q7.*limit is 100,000.*swapped"),
         ({"items": []}, "missing 'data'"),
         ([{"question": "Who?"}], "missing the key 'context'"),
         (squad(None, asked()), "None for 'context'"),
@@ -69,6 +74,7 @@ def test_every_spelling_gives_the_same_example(spelling):
         ('question,context\nWho?,"never closed\nWhy?,x\n', "unclosed quote"),
         (gzip.compress(NESTED.encode())[:-9], "cut off"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_bad_file_is_named_with_its_cause(content, cause):
     with pytest.raises(BidafError, match=f"bad.json.*{cause}"):

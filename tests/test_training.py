@@ -10,14 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLE, TINY, asked, bidaf, same_weights, squad, write
+from helpers import ROOT, SAMPLE, TINY, asked, bidaf, same_weights, squad, untrained, write
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugin_util import markdown_to_safe_html
 
-from bidaf import Reader
+from bidaf import Reader, checkpoint
 from bidaf.checkpoint import load_model, read_checkpoint
 from bidaf.runs import claim
+from bidaf.settings import TrainingSettings
 from bidaf.training.board import as_plain_text
+from bidaf.training.keeper import Keeper
 from bidaf.training.learner import Learner
 from bidaf.training.order import epoch_batches
 
@@ -142,6 +144,21 @@ def test_a_full_disk_stops_with_a_message_and_spares_the_checkpoints(monkeypatch
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in refused("train", "--load_path", RUN, "--num_epochs", 2)
     assert {path.name: path.read_bytes() for path in [*RUN.glob("*.tar"), *RUN.glob(".*.part")]} == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_disk_that_fills_in_the_middle_of_a_checkpoint_is_reported_as_that(monkeypatch):
+    monkeypatch.setattr(checkpoint, "write_atomically", lambda _: Path("/dev/full").open("wb", buffering=0))  # noqa: SIM115
+    with pytest.raises(OSError, match="No space left"):
+        checkpoint.save_model(Path("any"), untrained().model)
+
+
+def test_a_fixed_schedule_keeps_its_last_checkpoint_whatever_dev_says():
+    settings, model = TrainingSettings(metric_name="last"), untrained().model
+    keeper = Keeper(Path(), model, settings, {})
+    for seen, f1 in enumerate([90.0, 10.0]):
+        keeper.offer(model, seen, {"F1": f1, "NLL": -f1})
+    assert checkpoint.read_checkpoint(Path("best.pth.tar"))["examples_seen"] == 1
 
 
 def test_a_diverging_loss_stops_with_a_message_and_spares_the_checkpoints(monkeypatch, refused):

@@ -11,6 +11,7 @@ from helpers import SAMPLE, TINY, bidaf, random_text, tiny_bert, untrained, writ
 from bidaf import BidafError, Reader, hub
 from bidaf.checkpoint import load_model
 from bidaf.data import Example
+from bidaf.features import wordpieces
 from bidaf.inference.scanning import ScanOptions
 from bidaf.model.cpu_dropout import FastDropout
 
@@ -68,6 +69,16 @@ def test_wordpiece_answers_are_whole_words_whatever_the_batch(qa_model):
     pairs = [("Who?", text) for text in passages]
     alone = [reader.answer(*pair).score for pair in pairs]
     assert [answer.score for answer in reader.answer_many(pairs)] == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_long_text_gets_the_same_wordpieces_in_parts_as_whole(qa_model, monkeypatch):
+    tokenizer, draw = wordpieces.WordpieceTokenizer.from_pretrained(str(qa_model)), random.Random(0)
+    texts = [random_text(draw, words) for words in (200, 0, 3, 90)]
+    whole = tokenizer.tokenize(texts)
+    monkeypatch.setattr(wordpieces, "_PART_CHARACTERS", 10)
+    monkeypatch.setattr(wordpieces, "_PARTS_AT_ONCE", 7)
+    for name, column in vars(tokenizer.tokenize(texts)).items():
+        assert column.tolist() == getattr(whole, name).tolist(), name
 
 
 def test_fast_dropout_is_ordinary_dropout_and_its_attention_is_torchs():
@@ -134,9 +145,11 @@ def test_a_decoder_is_not_taken_for_an_encoder():
 
 def test_a_stored_configuration_cannot_name_code_to_fetch():
     stored = {"model_type": "bert", "attn_implementation": "someone/kernel", "auto_map": {"AutoModel": "x.Y"}}
-    assert hub.config_from(json.dumps(stored | {"conv_kernel_size": 3})).conv_kernel_size == 3
-    assert "someone" not in repr(vars(hub.config_from(json.dumps(stored))))
-    assert not hasattr(hub.config_from(json.dumps(stored)), "auto_map")
+    stored |= {"num_hidden_layers": 1, "hidden_size": 12, "vocab_size": 9, "conv_kernel_size": 3}
+    config = hub.unloaded_qa_model(json.dumps(stored)).config
+    assert config.conv_kernel_size == 3
+    assert "someone" not in repr(vars(config))
+    assert not hasattr(config, "auto_map")
 
 
 def every_span(reader, context="Mira owns a red kiln"):

@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidaf.augment.sentences import Stretch, sentences
 from bidaf.augment.writer import PROMPTS, Prompts, Writer
 from bidaf.data import Example, Gold, Label
 from bidaf.data.alignment import whole_occurrences
 from bidaf.data.writing import Made, derived
 from bidaf.features.cache import cached, pack_words, unpack_words
+from bidaf.features.sentences import Stretch, sentences
 from bidaf.files import content_key
 from bidaf.metrics import normalise
 from bidaf.progress import progress_bar

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from bidaf import hub
-from bidaf.augment.sentences import sentences
 from bidaf.data import Example, Gold
 from bidaf.data.alignment import whole_occurrences
 from bidaf.data.writing import Made, derived
+from bidaf.features.sentences import sentences
 from bidaf.features.tokens import as_unicode
 from bidaf.hardware import Hardware
 from bidaf.model.layers import masked_mean

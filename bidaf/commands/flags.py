@@ -79,7 +79,7 @@ def _options(field: Any, positional: bool) -> dict[str, Any]:
     if bool in kinds:
         return options | {"nargs": "?", "const": True, "metavar": "true|false"}
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-    return options if positional else options | {"metavar": "|".join(choices) or "X"}
+    return options | {"nargs": "?"} if positional else options | {"metavar": "|".join(choices) or "X"}
 
 
 def _with_underscores(argument: str) -> str:

@@ -44,6 +44,7 @@ def prepare_process() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
 
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     allocator.allow_tuning()
     if sys.platform == "linux":
         os.environ.update(_ENVIRONMENT | os.environ)

@@ -1,5 +1,6 @@
-"""Answer a split into SAVE_DIR/test/NAME-01: the leaderboard CSV, and scores if the split has labels."""
+"""Answer a split into SAVE_DIR/test/NAME-01: the leaderboard CSV, an error report, and scores if it has labels."""
 
+import logging
 from pathlib import Path
 from typing import Literal
 
@@ -10,15 +11,19 @@ from bidaf.runs import RunLog, new_folder, run_name
 from bidaf.settings import (
     READER_GROUPS,
     DataSettings,
+    HardwareSettings,
     LabelSettings,
     RunSettings,
     Switch,
     Values,
     build,
     group,
+    only,
     resolved,
     setting,
 )
+
+log = logging.getLogger(__name__)
 
 
 @group
@@ -27,6 +32,7 @@ class SplitSettings:
 
     split: Literal["train", "dev", "test"] = setting("dev", "which split to answer")
     sub_file: str = setting("submission.csv", "the CSV's name, after the split's")
+    compare_with: str | None = setting(None, "for the report: another reader, test folder or file of predictions")
     best_per_dataset: Switch = setting(False, "of the readers, ensemble only the best on each dev data set")
 
 
@@ -48,16 +54,25 @@ def run(values: Values) -> None:
 
         from bidaf.inference.submission import Exam
         from bidaf.preparation import Sources
+        from bidaf.report.comparison import Other
+        from bidaf.report.page import Report
         from bidaf.training.board import Board
 
         sources = Sources.after_setup(values)
         if settings["best_per_dataset"]:
             reader = Exam(sources, "dev", settings["batch_size"]).best_per_dataset(reader, settings["load_path"])
         exam = Exam(sources, split, settings["batch_size"])
+        name = settings["compare_with"]
+        other = Other(name, exam.predictions_of(name, only(values, HardwareSettings))) if name else None
         result = exam.sit(reader)
         folder = new_folder(wishes, "test")
         run_log.begin(folder, settings)
         exam.write(result, folder, sub_file)
+        report = Report(exam.examples, result, other)
+        for difference in report.differences:
+            log.info(f"Against {name}: {difference}")
+        report.write(folder / "report.html", f"{folder.name} on {split}", settings["load_path"])
+        log.info(f"The error report is {folder / 'report.html'}")
         if result.scores:
             with Board(folder, wishes.num_visuals) as board:
                 board.show_samples(split, exam.examples, result.answers, 0)

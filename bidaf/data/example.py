@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from bidaf.errors import BidafError
 
-MAX_CHARACTERS = 10_000_000
+MAX_PASSAGE_CHARACTERS = 10_000_000
+MAX_QUESTION_CHARACTERS = 100_000
 
 
 class Label(Enum):
@@ -35,11 +36,7 @@ class Example:
     unplaced: bool = False
 
     def __post_init__(self) -> None:
-        for name, text in (("question", self.question), ("passage", self.context)):
-            if not isinstance(text, str):
-                raise BidafError(f"A {name} must be a string, not {type(text).__name__}.")
-            if len(text) > MAX_CHARACTERS:
-                raise BidafError(f"A {name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+        check_lengths(self.question, self.context, "The input ")
 
     @property
     def labelled(self) -> bool:
@@ -57,3 +54,14 @@ class Example:
             if start is not None:
                 return start, start + len(text)
         return None
+
+
+def check_lengths(question: object, passage: object, subject: str = "") -> None:
+    for name, text, limit, remedy in (
+        ("question", question, MAX_QUESTION_CHARACTERS, "Is it swapped with the passage?"),
+        ("passage", passage, MAX_PASSAGE_CHARACTERS, "Split it into several."),
+    ):
+        if not isinstance(text, str):
+            raise BidafError(f"{subject}has a {name} that is not a string, but {type(text).__name__}.")
+        if len(text) > limit:
+            raise BidafError(f"{subject}has a {name} of {len(text):,} characters; the limit is {limit:,}. {remedy}")

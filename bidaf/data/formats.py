@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bidaf.data.example import Gold
-from bidaf.data.tables import is_json, json_values, table_rows
+from bidaf.data.example import Gold, check_lengths
+from bidaf.data.tables import MAX_NESTING, TOO_DEEP, is_json, json_values, table_rows
 from bidaf.errors import BidafError
 
 Record = dict[str, Any]
@@ -40,11 +40,13 @@ def read_rows(text: str) -> Iterator[Row]:
             raise BidafError(f"{place}{known_as} {error}") from error
 
 
-def _flatten(node: Any, inherited: Record) -> Iterator[Record]:
+def _flatten(node: Any, inherited: Record, depth: int = 0) -> Iterator[Record]:
     """One record a question, however deep it lies, with the title and passage of the levels above."""
+    if depth > MAX_NESTING:
+        raise BidafError(TOO_DEEP)
     if isinstance(node, list):
         for child in node:
-            yield from _flatten(child, inherited)
+            yield from _flatten(child, inherited, depth + 1)
     elif not isinstance(node, dict):
         raise BidafError(f"expected an object with 'data', 'paragraphs', 'qas' or 'question'; got {node!r:.40}.")
     elif isinstance(node.get("question"), dict):
@@ -53,7 +55,7 @@ def _flatten(node: Any, inherited: Record) -> Iterator[Record]:
         yield inherited | node
     elif level := next((key for key in ("data", "paragraphs", "qas", "rows", "row") if key in node), None):
         shared = {key: node[key] for key in ("title", "context", "source_dataset", "source_passage") if key in node}
-        yield from _flatten(node[level], inherited | shared)
+        yield from _flatten(node[level], inherited | shared, depth + 1)
     elif node.keys() != {"header"}:  # MRQA's first line
         wanted = "'qas'" if "context" in node else "'data', 'paragraphs', 'qas'"
         raise BidafError(f"an object with the keys {list(node)[:8]} is missing {wanted} or 'question'.")
@@ -68,11 +70,13 @@ def _row(record: Record) -> Row:
     if detected := record.get("detected_answers"):
         aliases = [answer.text for answer in answers or ()]
         answers = [_gold(answer) for answer in _as_list(detected)]
+    question, context = _text(record, "question"), _text(record, "context")
+    check_lengths(question, context)
     identifier = record.get("qid", record.get("id"))
     return Row(
         id="" if identifier is None else str(identifier).strip(),
-        question=_text(record, "question"),
-        context=_text(record, "context"),
+        question=question,
+        context=context,
         article=str(record.get("title") or ""),
         dataset=str(record.get("source_dataset") or ""),
         source_passage=str(record.get("source_passage") or ""),

@@ -13,6 +13,8 @@ import ujson
 from bidaf.errors import BidafError
 from bidaf.files import MAX_TEXT_BYTES
 
+MAX_NESTING = 100
+TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep, which no data file is; is it the right file?"
 _NOT_BLANK = re.compile(r"\S")
 _ROWS_ABOVE_HEADER = 20
 
@@ -32,8 +34,15 @@ def json_values(text: str, **hooks: Any) -> list[Any]:
     while found := _NOT_BLANK.search(text, position):
         try:
             value, position = decoder.raw_decode(text, found.start())
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise BidafError(f"not valid JSON ({error}).") from error
+        except RecursionError as error:
+            raise BidafError(TOO_DEEP) from error
+        except json.JSONDecodeError as error:
+            cut_off = error.msg.startswith("Unterminated") or not _NOT_BLANK.search(text, error.pos)
+            remedy = "It seems to be cut off; copy or download it again" if cut_off else "Mend it there"
+            place = f"line {error.lineno:,}, column {error.colno:,}"
+            raise BidafError(f"not valid JSON at {place} ({error.msg.removesuffix(' at')}). {remedy}.") from error
+        except ValueError as error:
+            raise BidafError("it holds a number with thousands of digits; is it the right file?") from error
         values.append(value)
     return values
 

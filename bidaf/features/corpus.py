@@ -2,14 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from bidaf.data import Example
+from bidaf.data.example import MAX_PASSAGE_CHARACTERS
 from bidaf.features.cache import cached
 from bidaf.features.tokens import Tokenizer, Tokens
 from bidaf.files import content_key
+
+_CALLS_REMEMBERED = 8
+
+
+class RecentPassages:
+    """The tokens of the passages of a reader's last few calls, for the next question about them."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self._remembered = tokenizer, lru_cache(_CALLS_REMEMBERED)(tokenizer.tokenize)
+
+    def __reduce__(self) -> tuple[type, tuple[Tokenizer]]:
+        return RecentPassages, (self._tokenizer,)  # a copy, as for another process, starts empty
+
+    def tokenize(self, passages: Sequence[str]) -> Tokens:
+        small = sum(map(len, passages)) <= MAX_PASSAGE_CHARACTERS
+        return self._remembered(tuple(passages)) if small else self._tokenizer.tokenize(passages)
 
 
 @dataclass(frozen=True)
@@ -20,17 +38,22 @@ class Corpus:
     questions: np.ndarray
 
     @classmethod
-    def build(cls, examples: Sequence[Example], tokenizer: Tokenizer, data_dir: Path | None = None) -> "Corpus":
-        """Tokenises the examples, through the cache in `data_dir` if there is one."""
+    def build(
+        cls, examples: Sequence[Example], tokenizer: Tokenizer, store: Path | RecentPassages | None = None
+    ) -> "Corpus":
+        """Tokenises the examples, but for those that `store` holds: a data folder's cache, or a reader's memory."""
         numbers: dict[str, int] = {}
         passages = [numbers.setdefault(example.context, len(numbers)) for example in examples]
+        passage_count = len(numbers)
         questions = [numbers.setdefault(example.question, len(numbers)) for example in examples]
         texts = list(numbers)
-        if data_dir is None:
-            tokens = tokenizer.tokenize(texts)
-        else:
+        if isinstance(store, Path):
             key, names = content_key(tokenizer.fingerprint, *texts), [field.name for field in fields(Tokens)]
-            tokens = Tokens(**cached(data_dir, "tokens", key, names, lambda: vars(tokenizer.tokenize(texts))))
+            tokens = Tokens(**cached(store, "tokens", key, names, lambda: vars(tokenizer.tokenize(texts))))
+        elif store:
+            tokens = store.tokenize(texts[:passage_count]).followed_by(tokenizer.tokenize(texts[passage_count:]))
+        else:
+            tokens = tokenizer.tokenize(texts)
         return cls(examples, tokens, np.array(passages, np.int64), np.array(questions, np.int64))
 
     def extent(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,18 @@ class Tokens:
         last = low + self.starts[low:high].searchsorted(end, "left") - 1
         return int(first), int(last)
 
+    def followed_by(self, other: "Tokens") -> "Tokens":
+        """These texts, then the other's."""
+        known_words = np.count_nonzero(self.words == ord("\n"))
+        return Tokens(
+            ids=np.append(self.ids, other.ids + np.int32(known_words)),
+            bounds=np.append(self.bounds, other.bounds[1:] + self.bounds[-1]),
+            **{
+                name: np.append(getattr(self, name), getattr(other, name))
+                for name in ("starts", "ends", "inside_word", "words")
+            },
+        )
+
     def texts(self, text: str, first: int, count: int) -> list[str]:
         """Some consecutive tokens of `text`, as it spells them."""
         return [text[self.starts[token] : self.ends[token]] for token in range(first, first + count)]

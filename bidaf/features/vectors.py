@@ -87,8 +87,8 @@ def _open_vectors(path: Path, width: int | None) -> Iterator[IO[bytes]]:
         try:
             with zipfile.ZipFile(file) as archive, archive.open(_member(archive, path, width)) as member:
                 yield BufferedReader(cast(Any, member), 1 << 20)  # a zip member's own readline is slow
-        except (zipfile.BadZipFile, zlib.error) as error:
-            raise BidafError(f"{path} is cut off or damaged: {error}") from error
+        except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError) as error:
+            raise BidafError(f"{path} is cut off or unreadable ({error}). Unpack it, or copy it again.") from error
 
 
 def _member(archive: zipfile.ZipFile, path: Path, width: int | None) -> str:
@@ -113,7 +113,7 @@ def _entries(file: IO[bytes], path: Path) -> Iterator[tuple[int, str, bytes]]:
                 raise BidafError(f"{path} should be UTF-8 text whose lines end in a line feed.")
             row = row.removeprefix(codecs.BOM_UTF8)
             cells = row.split()
-            if len(cells) == 2 and all(cell.isdigit() for cell in cells):  # fastText's and word2vec's header
+            if re.fullmatch(rb" *\d{1,18} +\d{1,18}", row):  # fastText's and word2vec's header
                 promised, width = map(int, cells)
                 continue
             width = sum(1 for _ in takewhile(_is_number, reversed(cells[1:])))
@@ -132,7 +132,7 @@ def _entries(file: IO[bytes], path: Path) -> Iterator[tuple[int, str, bytes]]:
 
 
 def _is_number(cell: bytes) -> bool:
-    return re.fullmatch(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell) is not None
+    return re.fullmatch(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", cell) is not None
 
 
 def _is_fraction(cell: bytes) -> bool:

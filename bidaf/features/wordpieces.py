@@ -1,9 +1,10 @@
 """A transformer's own tokeniser."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -17,7 +18,9 @@ from bidaf.features.tokens import Tokens, as_unicode, running_total
 from bidaf.files import content_key
 
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-_TEXTS_AT_ONCE = 2000
+_PARTS_AT_ONCE = 200
+_PART_CHARACTERS = 5000
+_BETWEEN_WORDS = re.compile(r"(?<=\S) (?=\S)")
 
 
 class Part(NamedTuple):
@@ -75,12 +78,16 @@ class WordpieceTokenizer:
         return content_key(self.files["tokenizer.json"])
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        rows: list[np.ndarray] = []
-        for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            some = [as_unicode(text) for text in texts[first : first + _TEXTS_AT_ONCE]]
-            rows += map(_columns, some, self._backend.encode_batch(some, add_special_tokens=False))
-        ids, starts, ends, inside_word = np.hstack([np.empty((4, 0), np.int32), *rows])
-        bounds = running_total(np.array([row.shape[1] for row in rows], np.int64))
+        # The tokeniser takes hundreds of bytes a character, so it is given a bounded amount at a time.
+        parts = ((number, *part) for number, text in enumerate(texts) for part in _parts(text))
+        rows, counts = [np.empty((4, 0), np.int32)], np.zeros(len(texts), np.int64)
+        while some := list(islice(parts, _PARTS_AT_ONCE)):
+            encodings = self._backend.encode_batch([part for _, _, part in some], add_special_tokens=False)
+            for (number, offset, part), encoding in zip(some, encodings, strict=True):
+                rows.append(_columns(part, encoding, offset))
+                counts[number] += len(encoding)
+        ids, starts, ends, inside_word = np.hstack(rows)
+        bounds = running_total(counts)
         return Tokens(ids, starts, ends, inside_word.astype(bool), bounds, pack_words([]))
 
     def state(self) -> dict[str, Any]:
@@ -91,7 +98,16 @@ class WordpieceTokenizer:
         return cls({file: state["files"][file] for file in FILES})
 
 
-def _columns(text: str, encoding: Any) -> np.ndarray:
+def _parts(text: str) -> Iterator[tuple[int, str]]:
+    """Stretches with their offsets, cut before a lone blank, where every tokeniser starts afresh."""
+    start = 0
+    while cut := _BETWEEN_WORDS.search(text, start + _PART_CHARACTERS):
+        yield start, as_unicode(text[start : cut.start()])
+        start = cut.start()
+    yield start, as_unicode(text[start:])
+
+
+def _columns(text: str, encoding: Any, offset: int) -> np.ndarray:
     """Ids, offsets without the blanks that some tokenisers count in, and where a word goes on."""
     characters = np.frombuffer(f"{text} ".encode("utf-32-le"), "<U1")
     starts, ends = np.array(encoding.offsets, np.int32).reshape(-1, 2).T
@@ -104,4 +120,4 @@ def _columns(text: str, encoding: Any) -> np.ndarray:
     same_word = np.diff(np.array(encoding.word_ids, np.int64), prepend=-1) == 0
     same_character = starts < np.append(0, ends[:-1])
     inside_word = same_character | (same_word & in_word[starts] & in_word[starts - 1])
-    return np.array([encoding.ids, starts, ends, inside_word], np.int32)
+    return np.array([encoding.ids, starts + offset, ends + offset, inside_word], np.int32)

@@ -6,6 +6,7 @@ so a word first seen at prediction time still gets its characters and its vector
 """
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from bidaf.features.vectors import WordVectors
 
 # Bounded, because spaCy's time is quadratic in the length of a run of punctuation.
 _RUN = re.compile(r"\S{1,100}\s*|\s+")
+_SPACY_LOCK = threading.Lock()  # its tokeniser writes to a vocabulary and a cache as it reads
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,8 @@ def _english() -> Any:
 @lru_cache(maxsize=1 << 16)
 def _split(run: str) -> tuple[tuple[str, int, bool], ...]:
     """Each token of a run, its offset, and whether it begins inside a word, as "n't" does."""
-    return tuple(
-        (token.text, token.idx, token.idx > 0 and run[token.idx - 1 : token.idx + 1].isalpha())
-        for token in _english()(as_unicode(run))
-    )
+    with _SPACY_LOCK:
+        return tuple(
+            (token.text, token.idx, token.idx > 0 and run[token.idx - 1 : token.idx + 1].isalpha())
+            for token in _english()(as_unicode(run))
+        )

@@ -4,7 +4,6 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,12 +15,10 @@ from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
 
 log = logging.getLogger(__name__)
 
-_PROPOSALS = 10
-
 
 def in_agreement(members: Sequence[Scanner]) -> list[Scanner]:
     """The members, each decoding as long an answer as any of them does."""
-    if len({member.model.decoding.abstain for member in members}) > 1:
+    if len({member.model.decoding.least_score == -math.inf for member in members}) > 1:
         raise BidafError("Some of these readers abstain and some never do. Settle it with --abstain true or false.")
     longest = max(member.model.decoding.max_ans_len for member in members)
     return [member.with_decoding(max_ans_len=longest) for member in members]
@@ -36,18 +33,16 @@ def scan_together(members: Sequence[Scanner], examples: Sequence[Example], optio
     if len(alike) == 1:
         return scan(members, examples, options)
 
-    proposed = [scan(group, examples, replace(options, k=max(options.k, _PROPOSALS))) for group in alike.values()]
+    proposed = [scan(group, examples, options) for group in alike.values()]
     proposals = [
         sorted({(span.start, span.end) for reading in readings for span in reading.spans})
         for readings in zip(*proposed, strict=True)
     ]
     opinions = [_score_spans(member, examples, proposals, options) for member in members]
     readings = []
-    for spans, *scores in zip(proposals, *opinions, strict=True):
-        mean = np.mean(scores, axis=0)
-        rivals = float(np.logaddexp.reduce(mean))
-        found = [Span(score, start, end, rivals) for score, (start, end) in zip(mean.tolist(), spans, strict=True)]
-        readings.append(Reading(best_distinct((span for span in found if span.score > -math.inf), options.k)))
+    for spans, (*mean, no_answer) in zip(proposals, map(_mean, *opinions), strict=True):
+        found = (Span(score, *span, no_answer) for score, span in zip(mean, spans, strict=True) if score > -math.inf)
+        readings.append(Reading(best_distinct(found, options.kept)))
     return readings
 
 
@@ -60,20 +55,30 @@ def best_for_each_dataset(names: Sequence[str], scores: Sequence[Mapping[str, fl
     return sorted(set(best.values()))
 
 
+def _mean(*scores: np.ndarray) -> list[float]:
+    return np.mean(scores, axis=0).tolist()
+
+
 def _score_spans(
     member: Scanner, examples: Sequence[Example], proposals: list[list[tuple[int, int]]], options: ScanOptions
 ) -> list[np.ndarray]:
-    """Each span's score by the tokens that cover it, in its best window; -inf if no window holds it."""
+    """Each span's score by the tokens that cover it, in its best window; -inf if no window holds it.
+
+    One more entry follows them: what no answer scores in the window of the best.
+    """
     corpus, windows, batcher = member.prepare(examples, options.data_dir)
     covering = [
         np.array([corpus.tokens.covering(passage, *span) for span in spans], np.int64).reshape(-1, 2).T
         for passage, spans in zip(corpus.passages, proposals, strict=True)
     ]
-    scores = [np.full(len(spans), -math.inf) for spans in proposals]
+    scores = [np.full(len(spans) + 1, -math.inf) for spans in proposals]
     for part in by_length(windows, options.batch_size):
         tables = member.span_scores(batcher(part), member.model.settings.window)[0].cpu().numpy()
         for table, example, first, length in zip(tables, part.example, part.first, part.length, strict=True):
             start, end = covering[example] - first + 1
             held = (start >= 1) & (start <= end) & (end <= length)
-            scores[example][held] = np.maximum(scores[example][held], table[start[held], (end - start)[held]])
+            here, so_far = table[start[held], (end - start)[held]], scores[example][:-1]
+            if here.max(initial=-math.inf) > so_far.max(initial=-math.inf):
+                scores[example][-1] = table[0, 0]
+            so_far[held] = np.maximum(so_far[held], here)
     return scores

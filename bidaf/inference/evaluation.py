@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from bidaf import metrics
+from bidaf.checkpoint import Calibration
 from bidaf.data import Example
+from bidaf.data.splits import halves
+from bidaf.inference.calibration import FEWEST_QUESTIONS, calibration_error, fitted_weights
 from bidaf.inference.decoding import Reading
+from bidaf.inference.judging import Findings
 
 
 class Evaluation:
@@ -16,9 +20,10 @@ class Evaluation:
         labelled = [pair for pair in zip(examples, readings, strict=True) if pair[0].labelled]
         self.examples = [example for example, _ in labelled]
         self.losses = [loss for _, reading in labelled for loss in reading.losses]
+        self._findings = [Findings([example.context], [reading]) for example, reading in labelled]
         self.choices = [
-            metrics.choice(example, example.context[reading.best.start : reading.best.end], reading.best.score)
-            for example, reading in labelled
+            metrics.choice(example, found.best_text, found.best_score)
+            for example, found in zip(self.examples, self._findings, strict=True)
         ]
 
     def __bool__(self) -> bool:
@@ -27,10 +32,26 @@ class Evaluation:
     def marks(self, threshold: float) -> list[metrics.Mark]:
         return [choice.at(threshold) for choice in self.choices]
 
-    def scores(self, threshold: float, test_mix: Mapping[str, int]) -> dict[str, float]:
+    def calibration(self, among: Sequence[bool] | None = None) -> Calibration | None:
+        """Fitted on what each question would earn on both sides of the threshold, so it holds for any threshold."""
+        used = [row for row, found in enumerate(self._findings) if found and (among is None or among[row])]
+        if len(used) < FEWEST_QUESTIONS:
+            return None
+        found, earned = [self._findings[row] for row in used], [self.choices[row] for row in used]
+        return {
+            "answer": fitted_weights([each.for_span() for each in found], [each.answering.exact for each in earned]),
+            "no_answer": fitted_weights(
+                [each.for_no_answer() for each in found], [each.abstaining.exact for each in earned]
+            ),
+        }
+
+    def scores(
+        self, threshold: float, calibration: Calibration | None, test_mix: Mapping[str, int]
+    ) -> dict[str, float]:
         """The official figures at `threshold`; for a reader that abstains, also at other thresholds."""
         scores = self._at(threshold) | ({"NLL": fmean(self.losses)} if self.losses else {})
         scores |= metrics.by_dataset(self.examples, self.marks(threshold), test_mix)
+        scores |= self._calibration_errors(threshold, calibration)
         if threshold == -math.inf:
             return scores
         held_out = metrics.summarise(self.examples, metrics.cross_fitted_marks(self.examples, self.choices))
@@ -39,6 +60,18 @@ class Evaluation:
         if "HasAns_f1" in scores:
             scores["HasAns_f1_forced"] = self._at(-math.inf)["HasAns_f1"]
         return scores | metrics.best_scores(self.choices) | {"threshold": threshold}
+
+    def _calibration_errors(self, threshold: float, stored: Calibration | None) -> dict[str, float]:
+        right = [mark.exact for mark in self.marks(threshold)]
+
+        def error(calibrations: Sequence[Calibration | None]) -> float:
+            pairs = zip(self._findings, calibrations, strict=True)
+            return calibration_error([found.answer(threshold, each).confidence for found, each in pairs], right)
+
+        dealt = halves(self.examples)
+        for_half = [self.calibration([other != half for other in dealt]) for half in (0, 1)] if stored else [None]
+        held_out = {"ECE_cross_fitted": error([for_half[half] for half in dealt])} if all(for_half) else {}
+        return {"ECE": error([stored] * len(right))} | held_out
 
     def _at(self, threshold: float) -> dict[str, float]:
         return metrics.summarise(self.examples, self.marks(threshold))
@@ -56,6 +89,7 @@ TITLES = {
     "f1_no_threshold": "F1_no_threshold",
     "f1_cross_fitted": "F1_cross_fitted",
     "threshold": "threshold",
+    "ECE_cross_fitted": "ECE_cross_fitted",
     "weighted_f1": "F1_weighted",
     "weighted_exact": "EM_weighted",
 }
@@ -84,6 +118,8 @@ def result_lines(split: str, scores: dict[str, float]) -> list[str]:
             f"  At threshold {scores['threshold']:.2f}. {listed('f1_no_threshold', 'f1_cross_fitted')}, "
             f"best F1: {scores['best_f1']:05.2f} at {scores['best_f1_thresh']:.2f}"
         )
+    if "ECE_cross_fitted" in scores:
+        lines.append(f"  Calibration error: {scores['ECE']:.3f}, cross-fitted: {scores['ECE_cross_fitted']:.3f}")
     for name in datasets_in(scores):
         lines.append(f"  {name}: F1: {scores[f'{name}/f1']:05.2f}, EM: {scores[f'{name}/exact']:05.2f}")
     if "weighted_f1" in scores:

@@ -9,18 +9,21 @@ from typing import Any
 
 import torch
 
-from bidaf.checkpoint import Model
+from bidaf.checkpoint import Calibration, Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
 from bidaf.hardware import Hardware
-from bidaf.inference.decoding import Answer, Reading, decide
+from bidaf.inference.decoding import Reading
 from bidaf.inference.ensemble import in_agreement, scan_together
+from bidaf.inference.judging import Answer, Findings
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.pretrained import open_model
 from bidaf.settings import AnswerSettings, HardwareSettings, Values, build, flatten, names_of
 
 
 class Reader:
+    """Answers questions about passages of any length. Threads may share one."""
+
     def __init__(self, *members: Scanner) -> None:
         if not members or not all(isinstance(member, Scanner) for member in members):
             raise BidafError("Make a reader with Reader.load(path), or Reader.load([path, ...]) for an ensemble.")
@@ -44,11 +47,20 @@ class Reader:
     @property
     def threshold(self) -> float:
         """The score that an answer needs; -inf for a reader that never abstains."""
-        decodings = [member.model.decoding for member in self.members]
-        return fmean(decoding.threshold for decoding in decodings) if decodings[0].abstain else -math.inf
+        return fmean(member.model.decoding.least_score for member in self.members)
 
-    def answer(self, question: str, context: str) -> Answer:
-        return self.answer_many([(question, context)])[0]
+    @property
+    def calibration(self) -> Calibration | None:
+        """None for a model that was never fitted on a dev set here, and for an ensemble."""
+        return self.members[0].model.decoding.calibration if len(self.members) == 1 else None
+
+    @property
+    def calibrated(self) -> bool:
+        return self.calibration is not None
+
+    def answer(self, question: str, context: str | Sequence[str]) -> Answer:
+        """The best answer in a passage, or in any of a list of them."""
+        return self._find(question, context, 1).answer(self.threshold, self.calibration)
 
     def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 32) -> list[Answer]:
         """An answer for each (question, context), in order."""
@@ -57,21 +69,20 @@ class Reader:
 
     def top_answers(self, question: str, contexts: str | Iterable[str], k: int = 5) -> list[Answer]:
         """The best `k` distinct spans over all the passages, whether or not they reach the threshold."""
-        passages = [contexts] if isinstance(contexts, str) else list(contexts)
-        examples = [Example(question=question, context=context) for context in passages]
-        answers = [
-            decide(span, passages[number], self.threshold, number, forced=True)
-            for number, reading in enumerate(self.scan(examples, ScanOptions(k=k)))
-            for span in reading.spans
-        ]
-        return sorted(answers, key=lambda answer: -answer.score)[:k]
+        return self._find(question, contexts, k).top_answers(self.calibration)
 
     def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
         return scan_together(self.members, examples, options)
 
     def decide(self, examples: Sequence[Example], readings: Sequence[Reading]) -> list[Answer]:
-        pairs = zip(examples, readings, strict=True)
-        return [decide(reading.best, example.context, self.threshold) for example, reading in pairs]
+        threshold, pairs = self.threshold, zip(examples, readings, strict=True)
+        return [Findings([each.context], [reading]).answer(threshold, self.calibration) for each, reading in pairs]
+
+    def _find(self, question: str, contexts: Any, k: int) -> Findings:
+        several = isinstance(contexts, Iterable) and not isinstance(contexts, str | bytes | Mapping)
+        passages = list(contexts) if several else [contexts]
+        examples = [Example(question=question, context=context) for context in passages]
+        return Findings(passages, self.scan(examples, ScanOptions(k=k)), k)
 
 
 def _example(pair: Sequence[str]) -> Example:
@@ -87,7 +98,11 @@ def _ready(model: Model, settings: Values) -> Scanner:
     for layer in model.network.encoder.modules():
         if isinstance(layer, torch.nn.Linear):
             layer.to(hardware.dtype)  # once, where autocast would do it for every batch
-    return Scanner(overridden(model, build(AnswerSettings, settings)), hardware)
+    decoding = overridden(model, build(AnswerSettings, settings)).decoding
+    if model.decoding.abstain and not decoding.abstain:
+        # Its scores stay set against no answer, which is what makes windows comparable and what it was calibrated on.
+        decoding = replace(model.decoding, threshold=-math.inf, max_ans_len=decoding.max_ans_len)
+    return Scanner(replace(model, decoding=decoding), hardware)
 
 
 def overridden(model: Model, wishes: AnswerSettings) -> Model:
@@ -95,4 +110,6 @@ def overridden(model: Model, wishes: AnswerSettings) -> Model:
     decoding = replace(model.decoding, **given)
     if wishes.threshold is not None and not decoding.abstain:
         raise BidafError("--threshold has no effect on a reader that never abstains; add --abstain true.")
+    if decoding.abstain != model.decoding.abstain:  # the scores are then on another scale
+        decoding = replace(decoding, calibration=None)
     return replace(model, decoding=decoding)

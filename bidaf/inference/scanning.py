@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,24 +15,29 @@ from bidaf.checkpoint import Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
 from bidaf.features.batches import Batch, Batcher
-from bidaf.features.corpus import Corpus
+from bidaf.features.corpus import Corpus, RecentPassages
 from bidaf.features.windows import Windows, cut_windows
 from bidaf.hardware import Hardware, lanes
-from bidaf.inference.decoding import Reading, Span, best_distinct, legal_table, top_spans
+from bidaf.inference.decoding import LEADERS, Reading, Span, best_distinct, top_spans
 from bidaf.model.encoder import Encoding
 from bidaf.progress import progress_bar
 
 
 @dataclass(frozen=True)
 class ScanOptions:
-    k: int = 1  # spans to keep for each question
+    k: int = 1  # spans wanted for each question
     batch_size: int = 32
     data_dir: Path | None = None  # where tokens are cached
     progress: bool = False
 
     def __post_init__(self) -> None:
-        if min(self.k, self.batch_size) < 1:
-            raise BidafError(f"k and batch_size must be at least 1, not {self.k} and {self.batch_size}.")
+        for name, value in (("k", self.k), ("batch_size", self.batch_size)):
+            if not isinstance(value, Integral) or value < 1:
+                raise BidafError(f"{name} must be a whole number, at least 1, not {value!r}.")
+
+    @property
+    def kept(self) -> int:
+        return max(self.k, LEADERS)
 
 
 class Prepared(NamedTuple):
@@ -44,9 +51,13 @@ class Scanner:
     model: Model
     hardware: Hardware
 
+    @cached_property
+    def _recent(self) -> RecentPassages:
+        return RecentPassages(self.model.tokenizer)
+
     def prepare(self, examples: Sequence[Example], data_dir: Path | None = None, training: bool = False) -> Prepared:
         settings, tokenizer = self.model.settings, self.model.tokenizer
-        corpus = Corpus.build(examples, tokenizer, data_dir)
+        corpus = Corpus.build(examples, tokenizer, data_dir or self._recent)
         windows = cut_windows(corpus, settings, tokenizer.marks, training=training)
         return Prepared(corpus, windows, self.batcher(corpus))
 
@@ -58,17 +69,13 @@ class Scanner:
         return self.model.network.encode(batch, self.hardware)
 
     @torch.inference_mode()
-    def span_scores(self, batch: Batch, longest: int) -> tuple[Tensor, Tensor]:
-        """(windows, start slot, length - 1) for every span, legal or not, and each window's loss."""
+    def span_scores(self, batch: Batch, longest: int | None = None) -> tuple[Tensor, Tensor]:
+        """(windows, start slot, length - 1) for every span, legal or not, with no answer at (0, 0); and the losses."""
         output, encoding = self.model.network.output, self.encode(batch)
-        scores, no_answer = output.span_scores(encoding, batch, longest)
+        scores, no_answer = output.span_scores(encoding, batch, longest or self.model.decoding.max_ans_len)
         if self.model.decoding.abstain:
             scores = scores - no_answer[:, None, None]
         return scores, output.loss(encoding, batch)
-
-    def table(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        scores, losses = self.span_scores(batch, self.model.decoding.max_ans_len)
-        return legal_table(scores, batch), losses
 
     def with_decoding(self, **changes: Any) -> "Scanner":
         return replace(self, model=replace(self.model, decoding=replace(self.model.decoding, **changes)))
@@ -80,9 +87,10 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
     batchers = [batcher, *(member.batcher(corpus) for member in members[1:])]
 
     def read(part: Windows) -> Iterator[tuple[int, list[Span], float, bool]]:
-        results = [member.table(batcher(part)) for member, batcher in zip(members, batchers, strict=True)]
+        batches = [batcher(part) for batcher in batchers]
+        results = map(Scanner.span_scores, members, batches)
         table, losses = (torch.stack(each).mean(0) for each in zip(*results, strict=True))
-        spans = list(top_spans(table, part, corpus.tokens, options.k))
+        spans = list(top_spans(table, batches[0], part, corpus.tokens, options.kept))
         return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
 
     readings = [Reading() for _ in examples]
@@ -91,11 +99,9 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
         results = in_lanes(read, parts)
         for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
             for example, spans, loss, labelled in found:
-                readings[example].spans += spans
+                readings[example].spans = best_distinct(readings[example].spans + spans, options.kept)
                 if labelled:
                     readings[example].losses.append(loss)
-    for reading in readings:
-        reading.spans = best_distinct(reading.spans, options.k)
     return readings
 
 

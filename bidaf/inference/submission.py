@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bidaf.data import Label, read_examples, splits
-from bidaf.data.predictions import write_predictions, write_submission
-from bidaf.errors import BidafError
+from bidaf.data.predictions import read_predictions, write_predictions, write_submission
+from bidaf.errors import BidafError, some_of
 from bidaf.files import write_json
-from bidaf.inference.decoding import Answer
 from bidaf.inference.ensemble import best_for_each_dataset
 from bidaf.inference.evaluation import Evaluation, result_lines
+from bidaf.inference.judging import Answer
 from bidaf.inference.reader import Reader
 from bidaf.inference.scanning import ScanOptions
 from bidaf.preparation import Sources
+from bidaf.settings import Values
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 class Result(NamedTuple):
     answers: list[Answer]
     scores: dict[str, float]  # empty if the split cannot be scored
+    evaluation: Evaluation
+    threshold: float
 
 
 class Exam:
@@ -36,17 +39,35 @@ class Exam:
 
     def sit(self, reader: Reader) -> Result:
         readings = reader.scan(self.examples, self._options)
-        evaluation = Evaluation(self.examples, readings)
-        scores = evaluation.scores(reader.threshold, self.test_mix) if evaluation and not self._is_open else {}
-        return Result(reader.decide(self.examples, readings), scores)
+        evaluation = Evaluation([], []) if self._is_open else Evaluation(self.examples, readings)
+        scores = evaluation.scores(reader.threshold, reader.calibration, self.test_mix) if evaluation else {}
+        return Result(reader.decide(self.examples, readings), scores, evaluation, reader.threshold)
 
     def best_per_dataset(self, ensemble: Reader, names: Sequence[str]) -> Reader:
         """The members that lead on some data set here."""
         best = best_for_each_dataset(names, [self.sit(Reader(member)).scores for member in ensemble.members])
         return Reader(*(ensemble.members[member] for member in best))
 
+    def predictions_of(self, source: str, hardware: Values) -> dict[str, str]:
+        """Of a reader, of an earlier test's folder, or in a file of predictions."""
+        path = Path(source)
+        if any(path.glob("*_predictions.json")):
+            path /= f"{self.split}_predictions.json"
+        if path.suffix.lower() not in (".json", ".csv"):
+            return self.texts(self.sit(Reader.load(source, **hardware)))
+        predictions = read_predictions(path)
+        missing = [example.id for example in self.examples if example.id not in predictions]
+        if len(missing) == len(self.examples):
+            raise BidafError(f"{path} answers none of the {self.split} questions; is it for another split?")
+        if missing:
+            log.warning(f"{path} lacks {len(missing):,} questions, which count as wrong for it: {some_of(missing)}")
+        return predictions
+
+    def texts(self, result: Result) -> dict[str, str]:
+        return {example.id: answer.text for example, answer in zip(self.examples, result.answers, strict=True)}
+
     def write(self, result: Result, folder: Path, sub_file: str = "submission.csv") -> None:
-        texts = {example.id: answer.text for example, answer in zip(self.examples, result.answers, strict=True)}
+        texts = self.texts(result)
         write_submission(submission := folder / f"{self.split}_{sub_file}", dict(sorted(texts.items())))
         write_predictions(folder / f"{self.split}_predictions.json", texts)
         log.info(f"Wrote {len(texts):,} answers to {submission}")

@@ -16,20 +16,10 @@ from bidaf.model.encoder import Encoder, Encoding
 from bidaf.settings import ModelSettings
 
 
-def unloaded_qa_model(tokenizer: WordpieceTokenizer) -> Any:
-    """transformers' own model for question answering, with its weights still to be loaded."""
-    config = hub.config_from(tokenizer.files["config.json"])
-    config.num_labels = 2
-    with hub.without_initial_weights():
-        return hub.transformers().AutoModelForQuestionAnswering.from_config(
-            config, trust_remote_code=False, dtype=torch.float32
-        )
-
-
 class Transformer(Encoder):
     def __init__(self, settings: ModelSettings, tokenizer: WordpieceTokenizer) -> None:
         super().__init__()
-        self.body = unloaded_qa_model(tokenizer).base_model
+        self.body = hub.unloaded_qa_model(tokenizer.files["config.json"]).base_model
         config = self.body.config
         if settings.window > (most := _positions(self.body)):
             raise BidafError(f"--window {settings.window} is more than the {most} positions of {settings.encoder}.")

@@ -12,7 +12,7 @@ from torch.utils.tensorboard.summary import hparams
 
 from bidaf.data import Example
 from bidaf.features.tokens import as_unicode
-from bidaf.inference.decoding import Answer
+from bidaf.inference.judging import Answer
 from bidaf.inference.scanning import Scanner
 from bidaf.training.figures import domain_scatter, heat_map
 

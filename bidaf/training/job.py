@@ -100,7 +100,7 @@ def _new(given: Values, init_from: str | None) -> Job:
     longest = _answer_limit(Corpus.build(train, tokenizer, sources.data_dir))
     decoding = Decoding(any(example.label is Label.UNANSWERABLE for example in train), 0.0, longest)
     if parent:
-        decoding = replace(parent.decoding, max_ans_len=max(longest, parent.decoding.max_ans_len))
+        decoding = replace(parent.decoding, max_ans_len=max(longest, parent.decoding.max_ans_len), calibration=None)
     model = overridden(Model(settings, tokenizer, network, decoding), build(AnswerSettings, values))
     if not model.decoding.abstain and any(example.label is Label.UNANSWERABLE for example in train + dev):
         log.warning("This reader never abstains, but some questions are unanswerable; see --abstain.")

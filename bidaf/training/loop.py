@@ -16,6 +16,7 @@ from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap, lanes
 from bidaf.inference import Reader
+from bidaf.inference.calibration import FEWEST_QUESTIONS
 from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.progress import progress_bar
@@ -135,11 +136,12 @@ class Trainer:
         evaluation = Evaluation(dev, readings)
         if not all(map(math.isfinite, evaluation.losses)):
             raise divergence("The dev loss", self.step - 1)
+        decoding = replace(self.model.decoding, calibration=evaluation.calibration())
         if self.tunes_threshold:
-            decoding = replace(self.model.decoding, threshold=metrics.best_threshold(evaluation.choices))
-            self.model = replace(self.model, decoding=decoding)
+            decoding = replace(decoding, threshold=metrics.best_threshold(evaluation.choices))
+        self.model = replace(self.model, decoding=decoding)
         reader = Reader(Scanner(self.model, self.hardware))
-        scores = evaluation.scores(reader.threshold, self.job.test_mix)
+        scores = evaluation.scores(reader.threshold, reader.calibration, self.job.test_mix)
         for line in result_lines("dev", scores):
             log.info(line)
         self.board.show_scalars(titled(scores), self.seen, "dev/")
@@ -157,6 +159,8 @@ class Trainer:
         if before := dict(self.keeper.ranking).get(0):
             log.info(f"Before fine-tuning: F1 {before['F1']:.2f}, EM {before['EM']:.2f}")
         log.info(f"Best: F1 {best['F1']:.2f}, EM {best['EM']:.2f} at step {seen}, in {folder / BEST}")
+        if not self.model.decoding.calibration:
+            log.info(f"Its confidence is not calibrated, which takes {FEWEST_QUESTIONS} labelled dev questions.")
         if seen == 0:
             log.warning(f"Fine-tuning did not help on dev, so {BEST} is the reader that it began with.")
 

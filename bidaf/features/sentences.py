@@ -9,6 +9,7 @@ Stretch = tuple[int, int]  # character offsets
 
 _CLOSERS = set(".!?\"'”’)]")
 _LONGEST = 120  # tokens; text with no full stops is cut here
+_REACH = 1000  # characters on each side of a span that are searched for its sentence's ends
 
 
 def sentences(text: str) -> list[Stretch]:
@@ -30,3 +31,10 @@ def sentences(text: str) -> list[Stretch]:
         found[-1], length = (found[-1][0], end), length + 1
         stopped = text[start:end] in (".", "!", "?") or (stopped and closes)
     return found
+
+
+def sentence_around(text: str, start: int, end: int) -> Stretch:
+    """The sentences that a span touches."""
+    low = max(0, start - _REACH)
+    touched = [(low + a, low + b) for a, b in sentences(text[low : end + _REACH]) if low + a < end and start < low + b]
+    return min(start, *(first for first, _ in touched), end), max(end, *(last for _, last in touched), start)

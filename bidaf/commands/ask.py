@@ -1,0 +1,98 @@
+"""Answer a question from text files, and show the answer in its sentence."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bidaf.commands.answering import load_reader
+from bidaf.commands.flags import Flags
+from bidaf.data.example import check_lengths
+from bidaf.errors import BidafError
+from bidaf.files import read_text
+from bidaf.settings import (
+    AnswerSettings,
+    HardwareSettings,
+    Names,
+    ReaderSettings,
+    Switch,
+    Values,
+    build,
+    group,
+    setting,
+)
+
+if TYPE_CHECKING:
+    from bidaf.inference import Answer
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a terminal would obey these
+
+
+@group
+class AskSettings:
+    """Asking"""
+
+    question: str = setting("", "in quotes")
+    files: Names = setting((), "plain text files; - is standard input")
+    context: str | None = setting(None, "the text itself, in place of files")
+    top_k: int | None = setting(None, "list this many spans, whether or not they reach the threshold", ge=1, le=1000)
+    json: Switch = setting(False, "print JSON: an object, or with --top_k a list of them")
+
+
+GROUPS = (AskSettings, ReaderSettings, AnswerSettings, HardwareSettings)
+FLAGS = Flags("ask", __doc__, GROUPS, positional=["question", "files"])
+
+
+def run(values: Values) -> None:
+    settings = build(AskSettings, values)
+    if not settings.question.strip() or bool(settings.files) == (settings.context is not None):
+        raise BidafError('Give a question, then either files or --context: bidaf ask "Who?" notes.txt --load_path RUN')
+    texts: dict[str | None, str] = {name: _read(name) for name in settings.files} or {None: settings.context or ""}
+    names, passages = list(texts), list(texts.values())
+
+    reader = load_reader(values)
+    if settings.top_k:
+        answers = reader.top_answers(settings.question, passages, settings.top_k)
+    else:
+        answers = [reader.answer(settings.question, passages)]
+    records = [_record(answer, names[answer.passage], passages[answer.passage]) for answer in answers]
+    if settings.json:
+        print(json.dumps(records if settings.top_k else records[0], indent=2))
+    else:
+        print("\n\n".join(map(_shown, records)) or "No answer: the text is blank.")
+
+
+def _read(name: str) -> str:
+    text = read_text(Path("/dev/stdin" if name == "-" else name))
+    if text.startswith("%PDF-"):
+        raise BidafError(f"{name} is a PDF; save its text first, for example with pdftotext.")
+    check_lengths("", text, f"{name} ")
+    return text
+
+
+def _record(answer: "Answer", file: str | None, passage: str) -> dict[str, Any]:
+    from bidaf.features.sentences import sentence_around
+
+    record = {name: getattr(answer, name) for name in ("text", "start", "end", "confidence", "calibrated")}
+    if not answer:
+        return record | dict.fromkeys(["file", "line", "sentence", "sentence_start"])
+    start, end = sentence_around(passage, answer.start, answer.end)
+    line = 1 + len(_LINE_END.findall(passage, 0, answer.start))
+    return record | {"file": file, "line": line, "sentence": passage[start:end], "sentence_start": start}
+
+
+def _shown(record: dict[str, Any]) -> str:
+    confidence = f"confidence {record['confidence']:.2f}" + ("" if record["calibrated"] else ", not calibrated")
+    if not record["text"]:
+        return f"No answer  ({confidence})"
+    sentence, start, end = record["sentence"], *(record[edge] - record["sentence_start"] for edge in ("start", "end"))
+    before, text, after = map(_printable, (sentence[:start], sentence[start:end], sentence[end:]))
+    marked = f"\x1b[1m[{text}]\x1b[0m" if sys.stdout.isatty() else f"[{text}]"
+    place = f"{_printable(record['file'])}:" if record["file"] else "line "
+    return f"{text}  ({confidence})\n{place}{record['line']}: {before}{marked}{after}"
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", re.sub(r"\s+", " ", text))

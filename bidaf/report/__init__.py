@@ -1,0 +1,1 @@
+"""The error report: one HTML file that needs nothing beside it."""

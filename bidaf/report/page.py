@@ -1,0 +1,109 @@
+"""Filling the page. Users' text reaches it only escaped by the template, or as JSON that the script shows as text."""
+
+import base64
+import hashlib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bidaf import metrics
+from bidaf.data import Example, Label
+from bidaf.files import write_text
+from bidaf.inference import Answer
+from bidaf.inference.submission import Result
+from bidaf.report import charts, outcomes
+from bidaf.report.comparison import Difference, Other, change, differences
+
+
+class Report:
+    def __init__(self, examples: Sequence[Example], result: Result, other: Other | None = None) -> None:
+        self._examples, self._result, self._other = examples, result, other
+        self._answers = {example.id: answer for example, answer in zip(examples, result.answers, strict=True)}
+        self._scored = scored = result.evaluation.examples
+        self._marks = dict(zip((each.id for each in scored), result.evaluation.marks(result.threshold), strict=True))
+        self._other_marks = {e.id: metrics.mark(e, other.predictions.get(e.id)) for e in scored} if other else {}
+        self._outcomes = {e.id: outcomes.outcome(e, self._answers[e.id], self._marks[e.id]) for e in scored}
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        if not self._other_marks:
+            return []
+        return differences(self._scored, [*self._marks.values()], [*self._other_marks.values()])
+
+    def write(self, path: Path, title: str, readers: Sequence[str]) -> None:
+        page, style, script = (
+            files("bidaf.report").joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
+        )
+        template = jinja2.Template(page, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        passages: dict[str, int] = {}
+        rows = [self._row(example, passages.setdefault(example.context, len(passages))) for example in self._examples]
+        html = template.render(
+            title=title,
+            readers=readers,
+            style=style,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            data={"passages": list(passages), "rows": rows},
+            scores=self._result.scores,
+            unscored=len(self._examples) - len(self._scored),
+            calibrated=self._result.answers[0].calibrated,
+            other=self._other,
+            changes=Counter(row.get("change") for row in rows),
+            differences=self.differences,
+            **(self._analysis() if self._scored else {}),
+        )
+        write_text(path, html)
+
+    def _row(self, example: Example, passage: int) -> dict[str, Any]:
+        answer, mark = self._answers[example.id], self._marks.get(example.id)
+        row = {
+            "id": example.id,
+            "question": example.question,
+            "passage": passage,
+            "prediction": [answer.text, answer.start],
+            "confidence": round(answer.confidence, 3),
+            "dataset": example.dataset,
+            "word": outcomes.question_word(example),
+        }
+        if mark:
+            row |= {"golds": list(dict.fromkeys(example.answers)), "f1": round(100 * mark.f1)}
+            row |= {"outcome": self._outcomes[example.id], "length": outcomes.answer_length(example)}
+        if self._other:
+            text = self._other.predictions.get(example.id)
+            row |= {"other": text, "change": change(answer.text, text, mark, self._other_marks.get(example.id))}
+        return row
+
+    def _analysis(self) -> dict[str, Any]:
+        scored, threshold = self._scored, self._result.threshold
+        answers: list[Answer] = [self._answers[example.id] for example in scored]
+        counts = Counter(self._outcomes.values())
+        abstains = threshold > -math.inf
+        return {
+            "breakdowns": [
+                ("Data set", "dataset", self._by(lambda example: example.dataset, ())),
+                ("Question word", "word", self._by(outcomes.question_word, outcomes.QUESTION_WORDS)),
+                ("Answer length", "length", self._by(outcomes.answer_length, outcomes.LENGTHS.values())),
+            ],
+            "outcomes": [(kind, meaning, counts[kind]) for kind, meaning in outcomes.MEANINGS.items()],
+            "confusion": Counter((e.label is Label.ANSWERABLE, bool(a)) for e, a in zip(scored, answers, strict=True)),
+            "threshold_chart": abstains and charts.threshold_chart(scored, self._result.evaluation.choices, threshold),
+            "calibration_chart": charts.calibration_chart([a.confidence for a in answers], [*self._marks.values()]),
+        }
+
+    def _by(self, kind_of: Callable[[Example], str], order: Iterable[str]) -> dict[str, dict[str, float]]:
+        parts: dict[str, list[Example]] = defaultdict(list, {kind: [] for kind in order})
+        for example in self._scored:
+            parts[kind_of(example)].append(example)
+        return {kind: self._summary(part) for kind, part in parts.items() if part}
+
+    def _summary(self, part: Sequence[Example]) -> dict[str, float]:
+        scores = metrics.summarise(part, [self._marks[example.id] for example in part])
+        if self._other_marks:
+            scores["gain"] = scores["f1"] - metrics.summarise(part, [self._other_marks[e.id] for e in part])["f1"]
+        return scores

@@ -1,0 +1,55 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import bidaf, write
+
+QUESTION = "When was Fenwick founded?"
+NOTES = "Notes 😀\r\n\r\nFenwick is a market town in a quiet valley. It was\r\nfounded in 1802. It has a mayor."
+
+
+@pytest.fixture
+def ask(run, capsys):
+    def output(*arguments):
+        capsys.readouterr()
+        bidaf("ask", *arguments, "--load_path", run)
+        return capsys.readouterr().out
+
+    return output
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_answer_is_marked_in_its_sentence_with_its_file_and_line(ask, encoding):
+    files = write("other.txt", "Fog."), write("notes.txt", NOTES.encode(encoding))
+    answer, place = ask(QUESTION, *files).splitlines()
+    assert answer.startswith("1802  (confidence ")
+    assert place == "notes.txt:4: It was founded in [1802]."
+    record = json.loads(ask(QUESTION, *files, "--json"))
+    assert (record["file"], record["line"], NOTES[record["start"] : record["end"]]) == ("notes.txt", 4, "1802")
+    assert (record["sentence"], record["calibrated"]) == ("It was\r\nfounded in 1802.", True)
+
+
+def test_text_can_be_given_directly_or_piped(ask, run):
+    assert ask(QUESTION, "--context", NOTES).endswith("line 4: It was founded in [1802].\n")
+    command = [sys.executable, "-m", "bidaf", "ask", QUESTION, "-", "--json", "--load_path", run]
+    assert json.loads(subprocess.check_output(command, input=NOTES.encode()))["line"] == 4
+
+
+def test_no_answer_is_said_and_top_k_still_lists_spans(ask):
+    question = ["How many houses did the fire destroy?", "--context", NOTES]
+    assert ask(*question).startswith("No answer")
+    assert json.loads(ask(*question, "--json"))["text"] == ""
+    assert len({each["text"] for each in json.loads(ask(*question, "--json", "--top_k", 3))}) == 3
+    assert ask(QUESTION, write("empty.txt", "")).startswith("No answer")
+
+
+def test_a_files_escape_codes_never_reach_the_terminal(ask):
+    assert "\x1b" not in ask(QUESTION, write("notes.txt", NOTES.replace("1802", "1802 \x1b[2J")), "--top_k", 5)
+
+
+def test_mistakes_are_named(run, refused):
+    assert "either files or --context" in refused("ask", QUESTION, "--load_path", run)
+    assert "absent.txt" in refused("ask", QUESTION, "absent.txt", "--load_path", run)
+    assert "a.pdf is a PDF" in refused("ask", QUESTION, write("a.pdf", "%PDF-1.4 text"), "--load_path", run)
+    assert "big.txt has a passage" in refused("ask", QUESTION, write("big.txt", "x" * 10_000_001), "--load_path", run)

@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import SAMPLE, TINY, asked, bidaf, squad, untrained, write
+
+from bidaf import Reader
+from bidaf.inference.calibration import Evidence, calibration_error, chance, fitted_weights
+from bidaf.inference.decoding import Reading, Span
+from bidaf.inference.judging import Findings
+
+QUESTION, TOWN = "When was Fenwick founded?", "Fenwick is a market town in a quiet valley. It was founded in 1802."
+
+
+def test_the_error_by_hand():
+    assert calibration_error([0.95, 0.95, 0.25, 0.25], [1, 0, 0, 0]) == pytest.approx((0.45 + 0.25) / 2)
+    assert calibration_error([1.0, 0.0], [1, 0]) == 0
+
+
+def test_fitting_mends_an_overconfident_network_on_questions_it_did_not_see():
+    random = np.random.default_rng(0)
+    evidence = [Evidence(*row) for row in random.normal(2, 3, (8000, 2))]
+    right = [random.random() < 1 / (1 + np.exp(1 - 0.4 * each.log_odds - 0.1 * each.best_score)) for each in evidence]
+    weights = fitted_weights(evidence[:4000], right[:4000])
+    assert weights == pytest.approx([0.4, 0.1, -1], abs=0.1)
+
+    def error(calibration):
+        return calibration_error([chance(each, calibration, answering=True) for each in evidence[4000:]], right[4000:])
+
+    assert error({"answer": weights}) < 0.03 < 0.15 < error(None)
+
+
+@pytest.mark.parametrize("right", [[1] * 60, [0] * 60, [1] * 30 + [0] * 30])
+def test_odd_dev_sets_give_finite_weights_that_never_favour_a_rival(right):
+    weights = fitted_weights([Evidence(rank / 3, 50.0) for rank in range(60)], right)
+    assert np.isfinite(weights).all()
+    assert weights[0] >= 0
+
+
+def test_confidence_falls_with_rivals_from_any_passage_but_not_with_agreement():
+    def confidence(*passages):
+        readings = [Reading([Span(3.0, 0, len(text), 0.0)]) for text in passages]
+        return Findings(passages, readings).answer(0.0, None).confidence
+
+    odds = np.exp(3)
+    assert confidence("Mira") == pytest.approx(odds / (odds + 1))
+    assert confidence("Mira", "mira") == confidence("Mira")
+    assert confidence("Mira", "Odile") == pytest.approx(odds / (2 * odds + 1))
+
+
+def test_training_calibrates_and_every_way_of_asking_agrees(reader):
+    answer, top = reader.answer(QUESTION, TOWN), reader.top_answers(QUESTION, [TOWN], k=20)
+    assert reader.calibrated
+    assert answer.calibrated
+    assert answer == top[0] == reader.top_answers(QUESTION, [TOWN], k=1)[0]
+    assert [each.confidence for each in top] == sorted((each.confidence for each in top), reverse=True)
+    assert reader.top_answers(QUESTION, "Fog.")[0].confidence < answer.confidence
+
+
+def test_forcing_an_answer_keeps_its_confidence(run, reader):
+    assert Reader.load(run, abstain=False, precision="float32").answer(QUESTION, TOWN) == reader.answer(QUESTION, TOWN)
+
+
+def test_a_reader_without_calibration_says_so(run, caplog):
+    assert not Reader(untrained()).answer(QUESTION, TOWN).calibrated
+    assert not Reader.load([run, run]).calibrated
+    few = write("few.json", squad(TOWN, asked(QUESTION, "1802", TOWN.index("1802"))))
+    bidaf("train", "-n", "a", "--init_from", run, "--train_file", few, "--dev_file", few, "--num_visuals", 0)
+    assert not Reader.load("save/train/a-01").calibrated, "its parent's calibration is for other weights"
+    assert "not calibrated" in caplog.text
+
+
+def test_the_error_is_reported_on_held_out_articles():
+    bidaf("train", "-n", "a", *TINY)
+    bidaf("test", "-n", "a", "--load_path", "save/train/a-01", "--dev_file", SAMPLE / "train.json")
+    scores = json.loads(Path("save/test/a-01/dev_scores.json").read_text())
+    assert 0 < scores["ECE_cross_fitted"] != scores["ECE"]
