@@ -16,6 +16,7 @@ from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.features.words import WordTokenizer
 from bidaf.files import file_hash, write_atomically
 from bidaf.model.network import Network
+from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings, build
 
 FORMAT_VERSION = 1
@@ -86,7 +87,7 @@ def model_from(contents: dict[str, Any], path: Path) -> Model:
         settings = build(ModelSettings, contents["settings"])
         state = contents.get("tokenizer") or _vocabulary_beside(path, contents)
         tokenizer = _TOKENIZERS[state["kind"]](state)
-        with torch.random.fork_rng(devices=[]):  # the initial weights should not cost the caller its seed
+        with Undrawn():
             network = Network(settings, tokenizer)
         network.load_state_dict(contents["weights"])
         return Model(settings, tokenizer, network, Decoding(**contents["decoding"]))

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import math
 import os
+import re
 import shutil
 import uuid
 import zlib
@@ -20,6 +21,7 @@ from bidaf.errors import BidafError
 MAX_TEXT_BYTES = 1 << 30
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _GARBLED = 0.2
+_PLAINLY_UTF8 = re.compile(rb"^\xef\xbb\xbf|(?:\xc3|\xe2\x80)[\x80-\xbf]")  # a mark, an accent or a curly quote
 
 
 @contextmanager
@@ -43,6 +45,9 @@ def read_text(path: Path) -> str:
         content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if text and text.encoding == "cp1252" and _PLAINLY_UTF8.search(content):
+        line = 1 + content.decode(errors="replace").partition("\ufffd")[0].count("\n")
+        raise BidafError(f"{path} is UTF-8 but for line {line:,}, where it is cut off or in another encoding. Mend it.")
     if text is None or (text.encoding == "cp1252" and text.chaos > _GARBLED):
         raise BidafError(f"{path} is not text in a known encoding; save it as UTF-8 (a spreadsheet, as CSV UTF-8).")
     return str(text).removeprefix("\ufeff")

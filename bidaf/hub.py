@@ -41,13 +41,11 @@ def transformers() -> Iterator[Any]:
 def pretrained(auto_class: str, name: str, **options: Any) -> Any:
     """`auto_class.from_pretrained`, for a model's name or folder."""
     source = name if Path(name).is_dir() else ALIASES.get(name, name)
-    from safetensors import SafetensorError
-
     try:
         with transformers() as library:
             return getattr(library, auto_class).from_pretrained(source, trust_remote_code=False, **options)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        reason = str(error).strip().splitlines()[0]
+    except Exception as error:  # damaged files fail in any number of ways
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
         remedy = "Check its files." if Path(name).is_dir() else "Check the name and the network, or give a local path."
         raise BidafError(f"Could not load {name} as a Hugging Face model ({reason:.200}). {remedy}") from error
 
@@ -66,13 +64,11 @@ def frozen(auto_class: str, name: str, hardware: Hardware) -> Any:
     return with_weights(auto_class, name, dtype=hardware.dtype)[0].to(hardware.device).eval().requires_grad_(False)
 
 
-def unloaded_qa_model(stored_config: str) -> Any:
-    """transformers' own model for question answering, with its weights still to be loaded."""
-    from transformers.initialization import no_init_weights  # saves seconds of drawing weights that get replaced
-
+def qa_model(stored_config: str) -> Any:
+    """transformers' own model for question answering, without trained weights."""
     # Some keys could name code to fetch.
     values = {key: value for key, value in json.loads(stored_config).items() if not _NAMES_CODE.search(key)}
-    with transformers() as library, no_init_weights():
+    with transformers() as library:
         config = library.AutoConfig.for_model(**values)
         config.num_labels = 2
         return library.AutoModelForQuestionAnswering.from_config(config, trust_remote_code=False, dtype=torch.float32)

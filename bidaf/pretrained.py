@@ -13,6 +13,7 @@ from bidaf.errors import BidafError
 from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.files import drafted
 from bidaf.model.network import Network
+from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings, build
 
 
@@ -26,7 +27,7 @@ def open_model(source: str | Path) -> Model:
     tokenizer = WordpieceTokenizer.from_pretrained(str(source))
     exported = json.loads(tokenizer.files["config.json"]).get("bidaf", {})
     settings = build(ModelSettings, exported.get("settings", {}) | {"encoder": str(source), "output": "independent"})
-    with torch.random.fork_rng(devices=[]):  # initial weights should not cost the caller its seed
+    with Undrawn():
         network, has_span_head = pretrained_network(settings, tokenizer)
     if not has_span_head:
         raise BidafError(f"{source} has not been trained to answer questions. Train it with --encoder {source}.")
@@ -54,7 +55,8 @@ def export(model: Model, folder: Path) -> None:
     tokenizer, output = model.tokenizer, model.network.output
     if not isinstance(tokenizer, WordpieceTokenizer) or model.settings.output != "independent":
         raise BidafError("transformers can load only a transformer encoder with --output independent.")
-    theirs = hub.unloaded_qa_model(tokenizer.files["config.json"])
+    with Undrawn():
+        theirs = hub.qa_model(tokenizer.files["config.json"])
     theirs.base_model.load_state_dict(_body(model.network).state_dict())
     start, end = output.start.state_dict(), output.end.state_dict()
     theirs.qa_outputs.load_state_dict({name: torch.cat([start[name], end[name]]) for name in start})

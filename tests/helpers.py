@@ -65,8 +65,8 @@ def random_text(random, words):
 def tiny_bert(folder, model_type, auto_class, **sizes):
     """Saves a small random model, with a tokeniser of its own family's kind that is trained on the sample corpus."""
     texts = [text for example in read_examples([SAMPLE / "dev.json"]) for text in (example.context, example.question)]
-    family = {"roberta": "RobertaTokenizer", "t5": "T5Tokenizer"}.get(model_type, "BertTokenizer")
-    tokenizer = getattr(transformers, family)().train_new_from_iterator(texts, 400, show_progress=False)
+    family = {"roberta": "Roberta", "longformer": "Roberta", "t5": "T5"}.get(model_type, "Bert")
+    tokenizer = getattr(transformers, f"{family}Tokenizer")().train_new_from_iterator(texts, 400, show_progress=False)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16} | sizes
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(

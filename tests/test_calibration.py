@@ -40,13 +40,14 @@ def test_odd_dev_sets_give_finite_weights_that_never_favour_a_rival(right):
 
 def test_confidence_falls_with_rivals_from_any_passage_but_not_with_agreement():
     def confidence(*passages):
-        readings = [Reading([Span(3.0, 0, len(text), 0.0)]) for text in passages]
-        return Findings(passages, readings).answer(0.0, None).confidence
+        readings = [Reading([Span(3.0, 0, len(text), text, 0.0)]) for text in passages]
+        return Findings(readings).answer(0.0, None).confidence
 
     odds = np.exp(3)
     assert confidence("Mira") == pytest.approx(odds / (odds + 1))
     assert confidence("Mira", "mira") == confidence("Mira")
     assert confidence("Mira", "Odile") == pytest.approx(odds / (2 * odds + 1))
+    assert confidence(*["Mira"] * 30, "Odile") == confidence("Mira", "Odile"), "copies must not crowd out a rival"
 
 
 def test_training_calibrates_and_every_way_of_asking_agrees(reader):

@@ -86,7 +86,7 @@ def test_the_decoder_finds_what_trying_every_span_of_every_window_finds(output):
                     score = starts[row, start] + ends[start][row, end] - starts[row, 0] - ends[0][row, 0]
                     span = (tokens.starts[first + start], tokens.ends[first + end])
                     best[span] = max(best.get(span, -math.inf), float(score))
-        found = Reader(scanner).scan([example], ScanOptions(k=10))[0].spans
+        found = Reader(scanner).scan([example], ScanOptions(k=10))[0].spans[:10]
         assert [span.score for span in found] == pytest.approx(sorted(best.values(), reverse=True)[:10], abs=1e-4)
         assert [span.score for span in found] == pytest.approx([best[span.start, span.end] for span in found], abs=1e-4)
 

@@ -104,7 +104,7 @@ def settings():
     ]
 
 before = settings()
-torch.set_num_threads = None
+torch.set_num_threads = torch.set_rng_state = None  # even for a moment, these would disturb other threads
 from bidaf import Reader
 reader = Reader.load(sys.argv[1:], abstain=False)
 socket.socket = None

@@ -58,6 +58,8 @@ def test_every_spelling_gives_the_same_example(spelling):
         ('{"data": [', "line 1, column 11.*cut off"),
         ('{"data": [\n{"a" 1}]}', "line 2, column 6.*Mend it"),
         ('[{"id": ' + "9" * 5000 + "}]", "thousands of digits"),
+        ("question,context\nWho?,Zoë\nWhy?,café".encode()[:-1], "UTF-8 but for line 3"),
+        ('[{"question": "Q", "context": "C", "title": ' + "[" * 1000 + "]" * 1000 + "}]", "more than 100 levels"),
         ("[" * 102 + "]" * 102, "more than 100 levels"),
         ('{"a":' * 5000, "more than 100 levels"),
         ([{"id": "q7", "question": "x" * 100_001, "context": "Who?"}], "q7.*limit is 100,000.*swapped"),
@@ -85,6 +87,26 @@ def test_a_bad_file_is_named_with_its_cause(content, cause):
 def test_utf8_is_never_taken_for_another_encoding(odd):
     for text in (odd, f"It fell to {odd} that night, the coldest on record. " * 3):
         assert files.read_text(write("odd", text)) == text
+
+
+def test_a_tsv_without_quoting_keeps_its_quotes_and_its_rows():
+    passages = ['"Stop, said Mira.', 'It is 12"', '"Stop," said "Mira"']
+    rows = "".join(f"Who?\t{passage}\n" for passage in [*passages, '"As ""Excel"" saves it"'])
+    examples = read_examples([write("set.tsv", f"question\tcontext\n{rows}")])
+    assert [example.context for example in examples] == [*passages, 'As "Excel" saves it']
+
+
+def test_a_small_file_holds_out_enough_to_calibrate_on_if_it_can_spare_it():
+    def held(count):
+        examples = [Example(question="", context=str(n // 2), label=Label.UNANSWERABLE) for n in range(count)]
+        return len(splits.hold_out(examples)[1])
+
+    assert held(300) == 50
+    assert held(100) < 25
+
+
+def test_an_offset_that_is_a_little_off_beats_the_same_case_far_away():
+    assert align("Tea is hot. So is more tea.", "tea", 1) == Gold("Tea", 0)
 
 
 def test_a_folder_stands_for_its_data_files(tmp_path):

@@ -47,6 +47,7 @@ def opened(browser, run):
         ("the red kiln", 10, "right answer"),
         ("red kiln today", 14, "too long"),
         ("kiln", 18, "too short"),
+        ("ed", 15, "too short"),
         ("kiln today", 18, "shifted"),
         ("kiln", 36, "wrong place"),
         ("", 0, "wrongly abstained"),

@@ -195,6 +195,15 @@ def test_the_longest_answer_follows_the_training_data():
     assert load_model(RUN).decoding.max_ans_len == 45
 
 
+def test_an_answer_that_is_not_in_its_passage_is_left_out_of_training_but_scored(caplog):
+    tea = write("tea.json", squad("Tea is hot.", asked("How?", "cold", 40, id="c"), asked("What?", "Tea", 0)))
+    bidaf("train", "-n", "a", *TINY, "--train_file", tea, "--dev_file", tea)
+    assert "on 1 windows" in caplog.text
+    assert "longer than a window: c" in caplog.text
+    bidaf("test", "-n", "a", "--load_path", RUN, "--dev_file", tea)
+    assert json.loads(Path("save/test/a-01/dev_scores.json").read_text())["total"] == 2
+
+
 def test_data_that_cannot_be_trained_on_leaves_no_run(refused):
     assert "Run setup first" in refused("train", "-n", "a")
     assert "usable label" in refused("train", "-n", "a", *TINY, "--train_file", SAMPLE / "test.json")

@@ -45,6 +45,14 @@ def test_a_qa_model_keeps_its_span_head_and_its_logits(qa_model):
     assert_same_logits(Reader.load(qa_model, precision="float32"), qa_model)
 
 
+def test_a_longformer_gets_its_global_attention(tmp_path):
+    separator = transformers.RobertaTokenizer().sep_token_id
+    model = tiny_bert(
+        tmp_path / "long", "longformer", "AutoModelForQuestionAnswering", attention_window=4, sep_token_id=separator
+    )
+    assert_same_logits(Reader.load(model, precision="float32"), model)
+
+
 def test_the_published_distilbert_for_squad():
     name = "distilbert/distilbert-base-cased-distilled-squad"
     try:
@@ -55,6 +63,7 @@ def test_the_published_distilbert_for_squad():
     assert_same_logits(reader, name)
     assert reader.answer("Where does she live?", "She moved away and now lives in New York").text == "New York"
     assert reader.answer("What is it?", "Fog " * 600 + ". It is tea.").text
+    assert reader.top_answers("Who kept the key?", ["Fog.", "Odile kept the key."])[0].text == "Odile"
 
 
 def test_wordpiece_answers_are_whole_words_whatever_the_batch(qa_model):
@@ -73,10 +82,10 @@ def test_wordpiece_answers_are_whole_words_whatever_the_batch(qa_model):
 
 def test_a_long_text_gets_the_same_wordpieces_in_parts_as_whole(qa_model, monkeypatch):
     tokenizer, draw = wordpieces.WordpieceTokenizer.from_pretrained(str(qa_model)), random.Random(0)
-    texts = [random_text(draw, words) for words in (200, 0, 3, 90)]
+    texts = [random_text(draw, words) for words in (900, 0, 3, 400)]
     whole = tokenizer.tokenize(texts)
-    monkeypatch.setattr(wordpieces, "_PART_CHARACTERS", 10)
-    monkeypatch.setattr(wordpieces, "_PARTS_AT_ONCE", 7)
+    monkeypatch.setattr(wordpieces, "_PART_CHARACTERS", 500)
+    monkeypatch.setattr(wordpieces, "_PARTS_AT_ONCE", 3)
     for name, column in vars(tokenizer.tokenize(texts)).items():
         assert column.tolist() == getattr(whole, name).tolist(), name
 
@@ -138,6 +147,17 @@ def test_a_model_whose_weights_are_missing_or_damaged_is_refused(qa_model):
         Reader.load(folder)
 
 
+@pytest.mark.parametrize(
+    ("file", "content"), [("tokenizer.json", "{}"), ("pytorch_model.bin", ""), ("config.json", "[]")]
+)
+def test_a_damaged_model_folder_is_named(qa_model, file, content):
+    folder = Path(shutil.copytree(qa_model, "damaged"))
+    (folder / "model.safetensors").unlink()
+    write(folder / file, content)
+    with pytest.raises(BidafError, match="Could not load damaged"):
+        Reader.load(folder)
+
+
 def test_a_decoder_is_not_taken_for_an_encoder():
     with pytest.raises(BidafError, match="gpt2, not an encoder"):
         Reader.load(tiny_bert(Path("gpt"), "gpt2", "AutoModelForQuestionAnswering"))
@@ -146,7 +166,7 @@ def test_a_decoder_is_not_taken_for_an_encoder():
 def test_a_stored_configuration_cannot_name_code_to_fetch():
     stored = {"model_type": "bert", "attn_implementation": "someone/kernel", "auto_map": {"AutoModel": "x.Y"}}
     stored |= {"num_hidden_layers": 1, "hidden_size": 12, "vocab_size": 9, "conv_kernel_size": 3}
-    config = hub.unloaded_qa_model(json.dumps(stored)).config
+    config = hub.qa_model(json.dumps(stored)).config
     assert config.conv_kernel_size == 3
     assert "someone" not in repr(vars(config))
     assert not hasattr(config, "auto_map")

@@ -38,6 +38,6 @@ def run(values: Values) -> None:
     from bidaf.inference.scanning import ScanOptions
 
     options = ScanOptions(batch_size=build(ReaderSettings, values).batch_size, progress=True)
-    answers = reader.decide(examples, reader.scan(examples, options))
+    answers = reader.decide(reader.scan(examples, options))
     write_predictions(out, {example.id: answer.text for example, answer in zip(examples, answers, strict=True)})
     log.info(f"Wrote {len(answers):,} answers to {out}")

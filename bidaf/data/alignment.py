@@ -23,8 +23,11 @@ def align(context: str, text: str, start: int | None) -> Gold:
         """The "no" in "know" is no answer, unless the file points there."""
         return not _inside_word(match) or (start is not None and distance(match) <= _NEARBY)
 
+    def rank(match: re.Match[str]) -> tuple[bool, bool, int]:
+        return start is None or distance(match) > _NEARBY, match[0] != text, distance(match)
+
     candidates = filter(plausible, occurrences(context, text))
-    best = min(candidates, key=lambda match: (match.start() != start, match[0] != text, distance(match)), default=None)
+    best = min(candidates, key=rank, default=None)
     return Gold(best[0], best.start()) if best else Gold(text, None)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from bidaf.data.alignment import align
 from bidaf.data.example import Example, Gold, Label
 from bidaf.data.formats import Row, read_rows
+from bidaf.data.tables import TOO_DEEP
 from bidaf.errors import BidafError, some_of
 from bidaf.files import content_key, read_text
 
@@ -50,6 +51,8 @@ def _read_file(path: Path, blank: Label) -> list[Example]:
             raise BidafError("there are no questions in it.")
         has_labels = any(row.answers or row.impossible is not None for row in rows)
         return [_example(row, _label(row, blank) if has_labels else Label.UNLABELLED, dataset) for row in rows]
+    except RecursionError as error:
+        raise BidafError(f"{path}: {TOO_DEEP}") from error
     except BidafError as error:
         raise BidafError(f"{path}: {error}") from error
 

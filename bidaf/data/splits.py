@@ -10,6 +10,8 @@ from bidaf.files import content_key
 
 log = logging.getLogger(__name__)
 
+FEWEST_TO_CALIBRATE = 50  # labelled dev questions
+
 
 def findings(examples: Sequence[Example]) -> dict[str, list[str]]:
     """The ids of each kind of question that a user should know about."""
@@ -81,9 +83,20 @@ def halves(examples: Sequence[Example]) -> list[int]:
 
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """About nine tenths to train on and a tenth to validate on. By hash, so editing one article moves no other."""
+    """About nine tenths to train on and a tenth to validate on. By hash, so editing one article moves no other.
+
+    A small file gives up more, if a quarter of it is enough to calibrate on.
+    """
     grouped = groups(examples, 10)
     held = {group for group in grouped if int(group[:2], 16) < 0x100 / 10} or {min(grouped)}
+    sizes = Counter(group for example, group in zip(examples, grouped, strict=True) if example.labelled)
+    more, size = set(held), sum(sizes[group] for group in held)
+    for group in sorted(sizes.keys() - held):
+        if size < FEWEST_TO_CALIBRATE:
+            more.add(group)
+            size += sizes[group]
+    if FEWEST_TO_CALIBRATE <= size <= sizes.total() / 4:
+        held = more
     train = [example for example, group in zip(examples, grouped, strict=True) if group not in held]
     if not train:
         raise BidafError("The training data has too few passages for any to be held out. Give --dev_file.")

@@ -53,15 +53,26 @@ def table_rows(text: str, columns: Collection[str]) -> Iterator[tuple[int, dict[
     dialect, header_row, header = _find_header(text, columns)
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise BidafError(f"the header has two columns called {repeated[0]!r}.")
+    # Programs often write a TSV with no quoting at all, so that a quote which opens a cell is only text.
+    lines = islice(io.StringIO(text, newline=""), header_row, None)
+    bare = dialect["delimiter"] == "\t" and all(line.count("\t") == len(header) - 1 for line in lines if line.strip())
+    dialect["quoting"] = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
     rows = csv.reader(io.StringIO(text, newline=""), strict=True, **dialect)
     try:
         for cells in islice(rows, header_row + 1, None):
+            cells = [*map(_unquoted, cells)] if bare else cells
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise BidafError(f"line {rows.line_num} has more cells than the header; is a quote missing?")
             if any(cell.strip() for cell in cells) and _names(cells) != header:
                 yield rows.line_num, dict(zip(header, cells + [""] * len(header), strict=False))
     except csv.Error as error:
         raise BidafError(f"line {rows.line_num} has a stray or unclosed quote ({error}).") from error
+
+
+def _unquoted(cell: str) -> str:
+    inside = cell[1:-1]
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', "")
+    return inside.replace('""', '"') if is_quoted else cell
 
 
 def _names(cells: list[str]) -> list[str]:

@@ -18,9 +18,9 @@ from bidaf.features.tokens import Tokens, as_unicode, running_total
 from bidaf.files import content_key
 
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-_PARTS_AT_ONCE = 200
+_PARTS_AT_ONCE = 100
 _PART_CHARACTERS = 5000
-_BETWEEN_WORDS = re.compile(r"(?<=\S) (?=\S)")
+_CUTS = re.compile(r"(?<=\S) (?=\S)"), re.compile(r"(?<=\S)\s")
 
 
 class Part(NamedTuple):
@@ -99,11 +99,13 @@ class WordpieceTokenizer:
 
 
 def _parts(text: str) -> Iterator[tuple[int, str]]:
-    """Stretches with their offsets, cut before a lone blank, where every tokeniser starts afresh."""
+    """Stretches with their offsets. Where it can, it cuts before a blank, at which a tokeniser starts afresh."""
     start = 0
-    while cut := _BETWEEN_WORDS.search(text, start + _PART_CHARACTERS):
-        yield start, as_unicode(text[start : cut.start()])
-        start = cut.start()
+    while len(text) > (latest := start + 2 * _PART_CHARACTERS):
+        found = (cut.start() for pattern in _CUTS if (cut := pattern.search(text, latest - _PART_CHARACTERS, latest)))
+        end = next(found, latest)
+        yield start, as_unicode(text[start:end])
+        start = end
     yield start, as_unicode(text[start:])
 
 

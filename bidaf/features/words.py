@@ -23,6 +23,7 @@ from bidaf.features.vectors import WordVectors
 
 # Bounded, because spaCy's time is quadratic in the length of a run of punctuation.
 _RUN = re.compile(r"\S{1,100}\s*|\s+")
+_MOST_SPACY_WORDS = 500_000
 _SPACY_LOCK = threading.Lock()  # its tokeniser writes to a vocabulary and a cache as it reads
 
 
@@ -85,6 +86,8 @@ def _english() -> Any:
 def _split(run: str) -> tuple[tuple[str, int, bool], ...]:
     """Each token of a run, its offset, and whether it begins inside a word, as "n't" does."""
     with _SPACY_LOCK:
+        if len(_english().vocab) > _MOST_SPACY_WORDS:  # it never forgets a word, so a server's would grow for ever
+            _english.cache_clear()
         return tuple(
             (token.text, token.idx, token.idx > 0 and run[token.idx - 1 : token.idx + 1].isalpha())
             for token in _english()(as_unicode(run))

@@ -1,41 +1,20 @@
 """From a network's scores to the chance that an answer is right: two small logistic regressions, fitted on dev."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bidaf.checkpoint import Calibration
 
-FEWEST_QUESTIONS = 50
 _OWN_PROBABILITY = (1.0, 0.0, 0.0)  # the weights that leave the network's odds as they are
-_SURE = 20.0  # log odds; an only candidate would otherwise have infinite ones
 _BINS = 10
 
 
 class Evidence(NamedTuple):
     log_odds: float  # of one outcome against all its rivals
     best_score: float  # of any span, which says whether the text bears on the question at all
-
-
-class Contest:
-    """The outcomes that compete for one question, from whichever window or passage. "" is no answer.
-
-    A text counts once, at its best place, so that finding an answer twice does not halve its odds.
-    """
-
-    def __init__(self, leaders: Iterable[tuple[str, float]], no_answer: float) -> None:
-        self._scores: dict[str, float] = {}
-        for text, score in leaders:
-            self._scores.setdefault(text.casefold(), score)
-        self._best = max(self._scores.values())
-        self._scores[""] = no_answer
-
-    def evidence(self, text: str, score: float) -> Evidence:
-        own = text.casefold()
-        odds_against = sum(math.exp(min(rival - score, _SURE)) for other, rival in self._scores.items() if other != own)
-        return Evidence(-math.log(odds_against + math.exp(-_SURE)), self._best)
 
 
 def chance(evidence: Evidence, calibration: Calibration | None, *, answering: bool) -> float:

@@ -10,17 +10,19 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from bidaf.features.batches import Batch
-from bidaf.features.tokens import Tokens
+from bidaf.features.corpus import Corpus
 from bidaf.features.windows import Windows
 
-LEADERS = 10  # spans kept for every question: an answer's confidence is its standing among them
+LEADERS = 10  # texts kept for every question: an answer's confidence is its standing among them
 
 
 class Span(NamedTuple):
     score: float
     start: int  # characters
     end: int
+    text: str
     no_answer: float  # what no answer scores in its window
+    passage: int = 0
 
 
 @dataclass
@@ -38,21 +40,30 @@ def legal_table(scores: Tensor, batch: Batch) -> Tensor:
     return scores.masked_fill(~(batch.can_start[..., None] & can_end), -math.inf)
 
 
-def top_spans(table: Tensor, batch: Batch, windows: Windows, tokens: Tokens, k: int) -> Iterator[list[Span]]:
-    """Each window's best `k` legal spans."""
+def top_spans(table: Tensor, batch: Batch, windows: Windows, corpus: Corpus, k: int) -> Iterator[list[Span]]:
+    """Each window's best legal spans: `k`, or enough to find its leaders among."""
     entries = legal_table(table, batch).flatten(1)
-    best = entries.topk(min(k, entries.shape[1]))
+    best = entries.topk(min(max(k, LEADERS), entries.shape[1]))
     slot, extra = np.divmod(best.indices.cpu().numpy(), table.shape[2])
-    first = windows.first[:, None] + slot - 1
+    tokens, first = corpus.tokens, windows.first[:, None] + slot - 1
     starts, ends = tokens.starts.take(first, mode="clip"), tokens.ends.take(first + extra, mode="clip")
     rows = zip(best.values.tolist(), starts.tolist(), ends.tolist(), strict=True)
-    for row, no_answer in zip(rows, table[:, 0, 0].tolist(), strict=True):
-        yield [Span(score, start, end, no_answer) for score, start, end in zip(*row, strict=True) if score > -math.inf]
+    for row, example, no_answer in zip(rows, windows.example, table[:, 0, 0].tolist(), strict=True):
+        yield spans_of(corpus.examples[example].context, zip(*row, strict=True), no_answer)
 
 
-def best_distinct(spans: Iterable[Span], k: int) -> list[Span]:
-    """A span that several windows hold keeps its best score."""
-    distinct: dict[tuple[int, int], Span] = {}
-    for span in sorted(spans, key=lambda span: (-span.score, span.start, span.end)):
-        distinct.setdefault((span.start, span.end), span)
-    return list(distinct.values())[:k]
+def spans_of(context: str, scored: Iterable[tuple[float, int, int]], no_answer: float) -> list[Span]:
+    return [Span(score, start, end, context[start:end], no_answer) for score, start, end in scored if score > -math.inf]
+
+
+def leading(spans: Iterable[Span], k: int) -> list[Span]:
+    """The best `k` spans, then whichever bring the distinct texts up to LEADERS. A span keeps its best window."""
+    kept: dict[tuple[int, int, int], Span] = {}
+    texts: set[str] = set()
+    for span in sorted(spans, key=lambda span: (-span.score, span.passage, span.start, span.end)):
+        leads = len(texts) < LEADERS and span.text.casefold() not in texts
+        if leads:
+            texts.add(span.text.casefold())
+        if leads or len(kept) < k:
+            kept.setdefault((span.passage, span.start, span.end), span)
+    return list(kept.values())

@@ -9,7 +9,7 @@ import numpy as np
 
 from bidaf.data import Example
 from bidaf.errors import BidafError
-from bidaf.inference.decoding import Reading, Span, best_distinct
+from bidaf.inference.decoding import Reading, leading, spans_of
 from bidaf.inference.evaluation import datasets_in
 from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
 
@@ -40,9 +40,9 @@ def scan_together(members: Sequence[Scanner], examples: Sequence[Example], optio
     ]
     opinions = [_score_spans(member, examples, proposals, options) for member in members]
     readings = []
-    for spans, (*mean, no_answer) in zip(proposals, map(_mean, *opinions), strict=True):
-        found = (Span(score, *span, no_answer) for score, span in zip(mean, spans, strict=True) if score > -math.inf)
-        readings.append(Reading(best_distinct(found, options.kept)))
+    for example, spans, (*mean, no_answer) in zip(examples, proposals, map(_mean, *opinions), strict=True):
+        scored = ((score, *span) for score, span in zip(mean, spans, strict=True))
+        readings.append(Reading(leading(spans_of(example.context, scored, no_answer), options.k)))
     return readings
 
 

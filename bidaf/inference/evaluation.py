@@ -7,8 +7,8 @@ from statistics import fmean
 from bidaf import metrics
 from bidaf.checkpoint import Calibration
 from bidaf.data import Example
-from bidaf.data.splits import halves
-from bidaf.inference.calibration import FEWEST_QUESTIONS, calibration_error, fitted_weights
+from bidaf.data.splits import FEWEST_TO_CALIBRATE, halves
+from bidaf.inference.calibration import calibration_error, fitted_weights
 from bidaf.inference.decoding import Reading
 from bidaf.inference.judging import Findings
 
@@ -20,9 +20,9 @@ class Evaluation:
         labelled = [pair for pair in zip(examples, readings, strict=True) if pair[0].labelled]
         self.examples = [example for example, _ in labelled]
         self.losses = [loss for _, reading in labelled for loss in reading.losses]
-        self._findings = [Findings([example.context], [reading]) for example, reading in labelled]
+        self._findings = [Findings([reading]) for _, reading in labelled]
         self.choices = [
-            metrics.choice(example, found.best_text, found.best_score)
+            metrics.choice(example, found.best.text, found.best.score)
             for example, found in zip(self.examples, self._findings, strict=True)
         ]
 
@@ -35,13 +35,15 @@ class Evaluation:
     def calibration(self, among: Sequence[bool] | None = None) -> Calibration | None:
         """Fitted on what each question would earn on both sides of the threshold, so it holds for any threshold."""
         used = [row for row, found in enumerate(self._findings) if found and (among is None or among[row])]
-        if len(used) < FEWEST_QUESTIONS:
+        if len(used) < FEWEST_TO_CALIBRATE:
             return None
         found, earned = [self._findings[row] for row in used], [self.choices[row] for row in used]
         return {
-            "answer": fitted_weights([each.for_span() for each in found], [each.answering.exact for each in earned]),
+            "answer": fitted_weights(
+                [each.evidence(each.best) for each in found], [each.answering.exact for each in earned]
+            ),
             "no_answer": fitted_weights(
-                [each.for_no_answer() for each in found], [each.abstaining.exact for each in earned]
+                [each.evidence(None) for each in found], [each.abstaining.exact for each in earned]
             ),
         }
 

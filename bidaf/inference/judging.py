@@ -1,13 +1,14 @@
 """From the spans that were found to an answer, or none, with its confidence."""
 
-import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bidaf.checkpoint import Calibration
-from bidaf.inference.calibration import Contest, Evidence, chance
-from bidaf.inference.decoding import LEADERS, Reading
+from bidaf.inference.calibration import Evidence, chance
+from bidaf.inference.decoding import LEADERS, Reading, Span, leading
+
+_SURE = 20.0  # log odds; a lone candidate's would otherwise be infinite
 
 
 @dataclass(frozen=True)
@@ -29,37 +30,35 @@ class Answer:
 class Findings:
     """One question's best spans over one or more passages; false if they are all blank."""
 
-    def __init__(self, contexts: Sequence[str], readings: Sequence[Reading], k: int = 1) -> None:
-        placed = ((span, passage) for passage, reading in enumerate(readings) for span in reading.spans)
-        self._spans = heapq.nlargest(max(k, LEADERS), placed, key=lambda each: each[0].score)
-        self._texts = [contexts[passage][span.start : span.end] for span, passage in self._spans]
-        self._k = k
-        self.best_text, self.best_score = "", -math.inf
-        if self:
-            self.best_text, self.best_score = self._texts[0], self._spans[0][0].score
-            leaders = zip(self._texts[:LEADERS], (span.score for span, _ in self._spans), strict=False)
-            self._contest = Contest(leaders, self._spans[0][0].no_answer)
+    def __init__(self, readings: Sequence[Reading], k: int = 1) -> None:
+        placed = (span._replace(passage=number) for number, each in enumerate(readings) for span in each.spans)
+        self._spans, self._k = readings[0].spans if len(readings) == 1 else leading(placed, k), k
+        self.best = self._spans[0] if self else Span(-math.inf, 0, 0, "", 0.0)
+        self._rivals: dict[str, float] = {}
+        for span in self._spans:  # a text counts once, so that finding an answer twice does not halve its odds
+            if len(self._rivals) < LEADERS:
+                self._rivals.setdefault(span.text.casefold(), span.score)
+        self._rivals[""] = self.best.no_answer
 
     def __bool__(self) -> bool:
         return bool(self._spans)
 
-    def for_span(self, rank: int = 0) -> Evidence:
-        return self._contest.evidence(self._texts[rank], self._spans[rank][0].score)
-
-    def for_no_answer(self) -> Evidence:
-        return self._contest.evidence("", self._spans[0][0].no_answer)
+    def evidence(self, span: Span | None) -> Evidence:
+        """For a span, or with None for no answer."""
+        own, score = (span.text.casefold(), span.score) if span else ("", self.best.no_answer)
+        odds_against = sum(math.exp(min(rival - score, _SURE)) for text, rival in self._rivals.items() if text != own)
+        return Evidence(-math.log(odds_against + math.exp(-_SURE)), self.best.score)
 
     def answer(self, threshold: float, calibration: Calibration | None) -> Answer:
-        if self and self.best_score >= threshold:
-            return self._as_answer(0, calibration)
-        confidence = chance(self.for_no_answer(), calibration, answering=False) if self else 1.0
-        return Answer("", 0, 0, confidence, calibration is not None, self.best_score)
+        if self and self.best.score >= threshold:
+            return self._as_answer(self.best, calibration)
+        confidence = chance(self.evidence(None), calibration, answering=False) if self else 1.0
+        return Answer("", 0, 0, confidence, calibration is not None, self.best.score)
 
     def top_answers(self, calibration: Calibration | None) -> list[Answer]:
-        answers = [self._as_answer(rank, calibration) for rank in range(min(self._k, len(self._spans)))]
+        answers = [self._as_answer(span, calibration) for span in self._spans[: self._k]]
         return sorted(answers, key=lambda answer: -answer.confidence)
 
-    def _as_answer(self, rank: int, calibration: Calibration | None) -> Answer:
-        span, passage = self._spans[rank]
-        confidence = chance(self.for_span(rank), calibration, answering=True)
-        return Answer(self._texts[rank], span.start, span.end, confidence, calibration is not None, span.score, passage)
+    def _as_answer(self, span: Span, calibration: Calibration | None) -> Answer:
+        confidence = chance(self.evidence(span), calibration, answering=True)
+        return Answer(span.text, span.start, span.end, confidence, calibration is not None, span.score, span.passage)

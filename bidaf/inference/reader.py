@@ -65,7 +65,7 @@ class Reader:
     def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 32) -> list[Answer]:
         """An answer for each (question, context), in order."""
         examples = [_example(pair) for pair in pairs]
-        return self.decide(examples, self.scan(examples, ScanOptions(batch_size=batch_size)))
+        return self.decide(self.scan(examples, ScanOptions(batch_size=batch_size)))
 
     def top_answers(self, question: str, contexts: str | Iterable[str], k: int = 5) -> list[Answer]:
         """The best `k` distinct spans over all the passages, whether or not they reach the threshold."""
@@ -74,15 +74,15 @@ class Reader:
     def scan(self, examples: Sequence[Example], options: ScanOptions) -> list[Reading]:
         return scan_together(self.members, examples, options)
 
-    def decide(self, examples: Sequence[Example], readings: Sequence[Reading]) -> list[Answer]:
-        threshold, pairs = self.threshold, zip(examples, readings, strict=True)
-        return [Findings([each.context], [reading]).answer(threshold, self.calibration) for each, reading in pairs]
+    def decide(self, readings: Sequence[Reading]) -> list[Answer]:
+        threshold, calibration = self.threshold, self.calibration
+        return [Findings([reading]).answer(threshold, calibration) for reading in readings]
 
     def _find(self, question: str, contexts: Any, k: int) -> Findings:
         several = isinstance(contexts, Iterable) and not isinstance(contexts, str | bytes | Mapping)
         passages = list(contexts) if several else [contexts]
         examples = [Example(question=question, context=context) for context in passages]
-        return Findings(passages, self.scan(examples, ScanOptions(k=k)), k)
+        return Findings(self.scan(examples, ScanOptions(k=k)), k)
 
 
 def _example(pair: Sequence[str]) -> Example:

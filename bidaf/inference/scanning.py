@@ -18,7 +18,7 @@ from bidaf.features.batches import Batch, Batcher
 from bidaf.features.corpus import Corpus, RecentPassages
 from bidaf.features.windows import Windows, cut_windows
 from bidaf.hardware import Hardware, lanes
-from bidaf.inference.decoding import LEADERS, Reading, Span, best_distinct, top_spans
+from bidaf.inference.decoding import Reading, Span, leading, top_spans
 from bidaf.model.encoder import Encoding
 from bidaf.progress import progress_bar
 
@@ -34,10 +34,6 @@ class ScanOptions:
         for name, value in (("k", self.k), ("batch_size", self.batch_size)):
             if not isinstance(value, Integral) or value < 1:
                 raise BidafError(f"{name} must be a whole number, at least 1, not {value!r}.")
-
-    @property
-    def kept(self) -> int:
-        return max(self.k, LEADERS)
 
 
 class Prepared(NamedTuple):
@@ -90,7 +86,7 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
         batches = [batcher(part) for batcher in batchers]
         results = map(Scanner.span_scores, members, batches)
         table, losses = (torch.stack(each).mean(0) for each in zip(*results, strict=True))
-        spans = list(top_spans(table, batches[0], part, corpus.tokens, options.kept))
+        spans = list(top_spans(table, batches[0], part, corpus, options.k))
         return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
 
     readings = [Reading() for _ in examples]
@@ -99,7 +95,7 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
         results = in_lanes(read, parts)
         for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
             for example, spans, loss, labelled in found:
-                readings[example].spans = best_distinct(readings[example].spans + spans, options.kept)
+                readings[example].spans = leading(readings[example].spans + spans, options.k)
                 if labelled:
                     readings[example].losses.append(loss)
     return readings

@@ -41,7 +41,7 @@ class Exam:
         readings = reader.scan(self.examples, self._options)
         evaluation = Evaluation([], []) if self._is_open else Evaluation(self.examples, readings)
         scores = evaluation.scores(reader.threshold, reader.calibration, self.test_mix) if evaluation else {}
-        return Result(reader.decide(self.examples, readings), scores, evaluation, reader.threshold)
+        return Result(reader.decide(readings), scores, evaluation, reader.threshold)
 
     def best_per_dataset(self, ensemble: Reader, names: Sequence[str]) -> Reader:
         """The members that lead on some data set here."""

@@ -13,13 +13,15 @@ from bidaf.features.batches import Batch, rounded
 from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.model.cpu_dropout import FastDropout
 from bidaf.model.encoder import Encoder, Encoding
+from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings
 
 
 class Transformer(Encoder):
     def __init__(self, settings: ModelSettings, tokenizer: WordpieceTokenizer) -> None:
         super().__init__()
-        self.body = hub.unloaded_qa_model(tokenizer.files["config.json"]).base_model
+        with Undrawn():
+            self.body = hub.qa_model(tokenizer.files["config.json"]).base_model
         config = self.body.config
         if settings.window > (most := _positions(self.body)):
             raise BidafError(f"--window {settings.window} is more than the {most} positions of {settings.encoder}.")
@@ -27,8 +29,9 @@ class Transformer(Encoder):
         self.dropout = nn.Dropout(settings.drop_prob)
         self._layout, self._window = tokenizer.layout, settings.window
         self._padding = config.pad_token_id or 0
-        self._has_segments = getattr(config, "type_vocab_size", 0) > 1
-        self._has_segments &= "token_type_ids" in inspect.signature(self.body.forward).parameters
+        takes = inspect.signature(self.body.forward).parameters
+        self._has_segments = getattr(config, "type_vocab_size", 0) > 1 and "token_type_ids" in takes
+        self._has_global_attention = "global_attention_mask" in takes
 
     def forward(self, batch: Batch) -> Encoding:
         inputs, passage_at = self._joined(batch)
@@ -60,6 +63,9 @@ class Transformer(Encoder):
         inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding), "attention_mask": mask}
         if self._has_segments:
             inputs["token_type_ids"] = torch.cat(segments, 1).gather(1, order)
+        if self._has_global_attention:  # Longformer answers with every token seeing the question
+            position = torch.arange(mask.shape[1], device=mask.device)
+            inputs["global_attention_mask"] = position < batch.question_mask.sum(1, keepdim=True)
         slot = torch.arange(batch.passage.shape[1], device=mask.device)
         return inputs, (before_passage + slot - 1).where(batch.passage_mask & (slot > 0), 0)
 

@@ -43,13 +43,23 @@ def outcome(example: Example, answer: Answer, mark: metrics.Mark) -> Outcome:
         return Outcome.WRONGLY_ABSTAINED
     if example.label is Label.UNANSWERABLE:
         return Outcome.WRONGLY_ANSWERED
-    predicted = _words(answer.text)
-    golds = [_words(gold.text) for gold in example.answers if _touches(gold, answer)]
-    if any(gold in predicted for gold in golds):
+    predicted, golds = Gold(answer.text, answer.start), [gold for gold in example.answers if _touches(gold, answer)]
+    if any(_holds(predicted, gold) for gold in golds):
         return Outcome.TOO_LONG
-    if any(predicted in gold for gold in golds):
+    if any(_holds(gold, predicted) for gold in golds):
         return Outcome.TOO_SHORT
     return Outcome.SHIFTED if golds else Outcome.WRONG_PLACE
+
+
+def _holds(outer: Gold, inner: Gold) -> bool:
+    """By place, or by the words that the metric counts."""
+    if (
+        outer.start is not None
+        and inner.start is not None
+        and 0 <= inner.start - outer.start <= len(outer.text) - len(inner.text)
+    ):
+        return True
+    return _words(inner.text) in _words(outer.text)
 
 
 def _words(text: str) -> str:

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from bidaf import metrics
 from bidaf.checkpoint import BEST, LAST
+from bidaf.data.splits import FEWEST_TO_CALIBRATE
 from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap, lanes
 from bidaf.inference import Reader
-from bidaf.inference.calibration import FEWEST_QUESTIONS
 from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.progress import progress_bar
@@ -145,7 +145,7 @@ class Trainer:
         for line in result_lines("dev", scores):
             log.info(line)
         self.board.show_scalars(titled(scores), self.seen, "dev/")
-        self.board.show_samples("dev", dev, reader.decide(dev, readings), self.seen)
+        self.board.show_samples("dev", dev, reader.decide(readings), self.seen)
         self.board.show_attention(reader.members[0], dev, self.seen)
         if (adversary := self.learner.adversary) and adversary.recent:
             self.board.show_domains(adversary.recent, adversary.domains.names, self.seen)
@@ -160,7 +160,7 @@ class Trainer:
             log.info(f"Before fine-tuning: F1 {before['F1']:.2f}, EM {before['EM']:.2f}")
         log.info(f"Best: F1 {best['F1']:.2f}, EM {best['EM']:.2f} at step {seen}, in {folder / BEST}")
         if not self.model.decoding.calibration:
-            log.info(f"Its confidence is not calibrated, which takes {FEWEST_QUESTIONS} labelled dev questions.")
+            log.info(f"Its confidence is not calibrated, which takes {FEWEST_TO_CALIBRATE} labelled dev questions.")
         if seen == 0:
             log.warning(f"Fine-tuning did not help on dev, so {BEST} is the reader that it began with.")
 
