@@ -212,6 +212,7 @@ class RefinementSettings:
     """For --method refine"""
 
     sentence_encoder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "by name or folder; it is mean-pooled")
+    placed_by: str | None = setting(None, "a trained reader to choose the place, instead of the sentence encoder")
 
 
 METHOD_GROUPS = {"eda": EdaSettings, "questions": GenerationSettings, "refine": RefinementSettings}

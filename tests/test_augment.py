@@ -14,7 +14,7 @@ from bidaf import BidafError
 from bidaf.augment import making
 from bidaf.augment.eda import eda
 from bidaf.augment.generation import generate
-from bidaf.augment.refinement import refine
+from bidaf.augment.refinement import by_sentence, refine
 from bidaf.augment.wordnet import WordNet
 from bidaf.augment.writer import Writer
 from bidaf.data import Example, Gold, read_examples, splits
@@ -201,7 +201,7 @@ def test_refinement_moves_the_label_to_the_sentence_that_fits():
 
     context = "Mira sang. An admiral or mira owns a big kiln. Later Mira built the kiln."
     examples = [answerable(context, "Mira", question) for question in ("Who made the kiln?", "Who sang?")]
-    made = refine([*examples, answerable(context, "admiral")], embed, Counter())
+    made = refine([*examples, answerable(context, "admiral")], by_sentence(embed), Counter())
     assert [(each.example.span[0], each.how) for each in made] == [
         (53, "refine:moved"),
         (0, "refine:kept"),
@@ -216,3 +216,10 @@ def test_refinement_runs_with_a_real_sentence_encoder(tiny_encoder):
         json.loads(Path("out.json").read_text())["data"][0]["paragraphs"][0]["qas"][0]["answers"][0]["answer_start"]
         == 23
     )
+
+
+def test_a_reader_can_choose_the_place(run):
+    context = "The bridge has 1802 stones. Fenwick is a market town in a quiet valley. It was founded in 1802."
+    write("in.json", [{"question": "When was Fenwick founded?", "context": context, "answer": "1802"}])
+    bidaf("augment", "in.json", "--method", "refine", "--placed_by", run, "--out", "out.json")
+    assert read_examples(["out.json"])[0].span[0] == context.rindex("1802")

@@ -65,8 +65,8 @@ def test_every_set_up_runs_and_shared_stages_run_once(command, monkeypatch):
     assert table() == rows
 
 
-def test_the_few_shot_set_ups_choose_nothing_on_what_they_report(command):
-    bidaf("reproduce", "setup/few-shot", *command[2:])
+def test_the_few_shot_set_ups_choose_nothing_on_what_they_report(command, run):
+    bidaf("reproduce", "setup/few-shot", *command[2:], "--placed_by", run)
     results = next(Path("save/reproduce/few-shot").glob("results-*.md")).read_text()
     assert "| RoBERTa |" in results
     assert "†" not in results

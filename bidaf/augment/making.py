@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bidaf.augment.eda import eda
 from bidaf.augment.generation import generate
-from bidaf.augment.refinement import refine, sentence_encoder
+from bidaf.augment.refinement import by_reader, by_sentence, refine, sentence_encoder
 from bidaf.augment.wordnet import WordNet
 from bidaf.augment.writer import Writer
 from bidaf.data import Example, read_examples, splits
@@ -18,6 +18,7 @@ from bidaf.data.writing import write_squad
 from bidaf.errors import BidafError, some_of
 from bidaf.files import read_text
 from bidaf.hardware import Hardware
+from bidaf.inference import Reader
 from bidaf.settings import (
     AugmentSettings,
     EdaSettings,
@@ -27,6 +28,7 @@ from bidaf.settings import (
     RefinementSettings,
     Values,
     build,
+    only,
 )
 
 log = logging.getLogger(__name__)
@@ -40,8 +42,12 @@ def augment(files: Sequence[str], out: Path, values: Values) -> None:
         generation = build(GenerationSettings, values)
         made = generate(_passages(files), generation, Writer(generation.generator, hardware), notes, tally)
     elif settings.method == "refine":
-        examples = _labelled(files, values)
-        made = refine(examples, sentence_encoder(build(RefinementSettings, values).sentence_encoder, hardware), tally)
+        examples, judges = _labelled(files, values), build(RefinementSettings, values)
+        if judges.placed_by:
+            choose = by_reader(Reader.load(judges.placed_by, **only(values, HardwareSettings)))
+        else:
+            choose = by_sentence(sentence_encoder(judges.sentence_encoder, hardware))
+        made = refine(examples, choose, tally)
     else:
         edits = build(EdaSettings, values)
         needs_wordnet = {"synonym", "insert"} & set(edits.operations)

@@ -1,11 +1,10 @@
-"""Span refinement: where an answer's text stands several times, label the sentence that best fits the question."""
+"""Span refinement: where an answer's text stands several times, label the place that best fits the question."""
 
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
-import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -16,10 +15,14 @@ from bidaf.data.writing import Made, derived
 from bidaf.features.sentences import sentences
 from bidaf.features.tokens import as_unicode
 from bidaf.hardware import Hardware
+from bidaf.inference import Reader
+from bidaf.inference.ensemble import score_proposals
+from bidaf.inference.scanning import ScanOptions
 from bidaf.model.layers import masked_mean
 from bidaf.progress import progress_bar
 
 Embed = Callable[[list[str]], Tensor]
+Choose = Callable[[list[Example], list[list[Gold]]], list[Gold]]  # one of each question's places
 _BATCH = 64
 
 
@@ -36,52 +39,65 @@ def sentence_encoder(name: str, hardware: Hardware) -> Embed:
     return embed
 
 
-def refine(examples: Sequence[Example], embed: Embed, tally: Counter[str]) -> list[Made]:
+def refine(examples: Sequence[Example], choose: Choose, tally: Counter[str]) -> list[Made]:
     """Every question comes back, moved or not, so that the result can stand in for its source."""
-    sentences_of = cache(sentences)
-    options = [_places(example, sentences_of) for example in examples]
-    texts = {
-        text
-        for example, places in zip(examples, options, strict=True)
-        if places
-        for text in (example.question, *places)
-    }
-    ordered = sorted(texts, key=lambda text: (len(text), text))
-    batches = [ordered[first : first + _BATCH] for first in range(0, len(ordered), _BATCH)]
-    vectors = {
-        text: vector
-        for batch in progress_bar("Encoding", batches)
-        for text, vector in zip(batch, embed(batch), strict=True)
-    }
-
+    unsure = {row: places for row, example in enumerate(examples) if len(places := _places(example)) > 1}
+    chosen = dict(zip(unsure, choose([examples[row] for row in unsure], list(unsure.values())), strict=True))
+    tally["have an answer that stands in several places"] = len(unsure)
     made = []
-    for example, places in zip(examples, options, strict=True):
+    for row, example in enumerate(examples):
         answers, how = example.answers, "refine:kept"
-        if places:
-            tally["have an answer that stands in several sentences"] += 1
-            best = places[max(places, key=lambda text: float(torch.dot(vectors[text], vectors[example.question])))]
-            if best != _label(example):
-                answers, how = (best, *(gold for gold in answers if gold.text != best.text)), "refine:moved"
-                tally["moved"] += 1
+        if row in chosen and (best := chosen[row]) != unsure[row][0]:
+            answers, how = (best, *(gold for gold in answers if gold.text != best.text)), "refine:moved"
+            tally["moved"] += 1
         made.append(derived(example, how, "refined", answers=answers))
     return made
 
 
-def _label(example: Example) -> Gold:
-    return next(gold for gold in example.answers if gold.start is not None)
+def _places(example: Example) -> list[Gold]:
+    """Where the answer's text stands, its label first."""
+    label = next((gold for gold in example.answers if gold.start is not None), None)
+    if not label:
+        return []
+    whole = whole_occurrences(example.context, label.text)
+    return list(dict.fromkeys([label, *(Gold(found[0], found.start()) for found in whole if found[0] == label.text)]))
 
 
-def _places(example: Example, sentences_of: Callable[[str], list[tuple[int, int]]]) -> dict[str, Gold]:
-    """Each sentence that holds the answer, with its place there; empty unless there is a choice."""
-    if not example.span:
-        return {}
-    context, stretches = example.context, sentences_of(example.context)
-    whole = whole_occurrences(context, _label(example).text)
-    places: dict[str, Gold] = {}
-    for gold in [
-        _label(example),
-        *(Gold(found[0], found.start()) for found in whole if found[0] == _label(example).text),
-    ]:
-        start, end = stretches[bisect_right(stretches, gold.start or 0, key=lambda stretch: stretch[0]) - 1]
-        places.setdefault(context[start:end], gold)
-    return places if len(places) > 1 else {}
+def by_sentence(embed: Embed) -> Choose:
+    """The place whose sentence is most like the question."""
+    sentences_of = cache(sentences)
+
+    def by_its_sentence(context: str, places: list[Gold]) -> dict[str, Gold]:
+        stretches, first_in = sentences_of(context), dict[str, Gold]()
+        for gold in places:
+            start, end = stretches[bisect_right(stretches, gold.start or 0, key=lambda stretch: stretch[0]) - 1]
+            first_in.setdefault(context[start:end], gold)
+        return first_in
+
+    def choose(examples: list[Example], places: list[list[Gold]]) -> list[Gold]:
+        options = [(e.question, by_its_sentence(e.context, golds)) for e, golds in zip(examples, places, strict=True)]
+        texts = {text for question, held in options for text in (question, *held)}
+        ordered = sorted(texts, key=lambda text: (len(text), text))
+        batches = [ordered[first : first + _BATCH] for first in range(0, len(ordered), _BATCH)]
+        vectors = {
+            text: vector
+            for batch in progress_bar("Encoding", batches)
+            for text, vector in zip(batch, embed(batch), strict=True)
+        }
+        return [held[max(held, key=lambda text: float(vectors[text] @ vectors[asked]))] for asked, held in options]
+
+    return choose
+
+
+def by_reader(reader: Reader) -> Choose:
+    """The place that a trained reader scores highest."""
+
+    def choose(examples: list[Example], places: list[list[Gold]]) -> list[Gold]:
+        spans = [[(start or 0, (start or 0) + len(text)) for text, start in golds] for golds in places]
+        readings = score_proposals(reader.members, examples, spans, ScanOptions(progress=True))
+        return [
+            Gold(reading.spans[0].text, reading.spans[0].start) if reading.spans else golds[0]
+            for reading, golds in zip(readings, places, strict=True)
+        ]
+
+    return choose

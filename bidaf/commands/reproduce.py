@@ -6,10 +6,9 @@ from bidaf.commands.flags import Flags
 from bidaf.errors import BidafError
 from bidaf.files import content_key, write_text
 from bidaf.settings import (
+    METHOD_GROUPS,
     RECIPE_GROUPS,
     SOURCE_GROUPS,
-    EdaSettings,
-    GenerationSettings,
     HardwareSettings,
     Names,
     Values,
@@ -32,7 +31,7 @@ class ReproduceSettings:
     num_visuals: int = setting(10, "text samples to show in TensorBoard")
 
 
-GROUPS = (ReproduceSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, EdaSettings, GenerationSettings, HardwareSettings)
+GROUPS = (ReproduceSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, *METHOD_GROUPS.values(), HardwareSettings)
 FLAGS = Flags(
     "reproduce", f"{__doc__} Other flags apply to every row, but not to its fine-tuning.", GROUPS, positional=["folder"]
 )
@@ -54,7 +53,7 @@ def run(values: Values) -> None:
     home = Path(settings.save_dir, "reproduce", folder.resolve().name)
     overrides = {name: value for name, value in values.items() if name not in ("folder", "only", "scale", "save_dir")}
     rows = Reproduction(folder, Stages(home, settings.scale, overrides)).rows(settings.only)
-    changes = only(overrides, *RECIPE_GROUPS, EdaSettings, GenerationSettings)
+    changes = only(overrides, *RECIPE_GROUPS, *METHOD_GROUPS.values())
     table = tabulate(rows, {"scale": f"{settings.scale:g}"} | changes)
     results = home / f"results-{content_key(table)[:8]}.md"  # so that another call's table is never lost
     write_text(results, table)

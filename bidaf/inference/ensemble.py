@@ -12,8 +12,11 @@ from bidaf.errors import BidafError
 from bidaf.inference.decoding import Reading, leading, spans_of
 from bidaf.inference.evaluation import datasets_in
 from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
+from bidaf.progress import progress_bar
 
 log = logging.getLogger(__name__)
+
+Proposals = Sequence[Sequence[tuple[int, int]]]  # character offsets, for each question
 
 
 def in_agreement(members: Sequence[Scanner]) -> list[Scanner]:
@@ -38,6 +41,13 @@ def scan_together(members: Sequence[Scanner], examples: Sequence[Example], optio
         sorted({(span.start, span.end) for reading in readings for span in reading.spans})
         for readings in zip(*proposed, strict=True)
     ]
+    return score_proposals(members, examples, proposals, options)
+
+
+def score_proposals(
+    members: Sequence[Scanner], examples: Sequence[Example], proposals: Proposals, options: ScanOptions
+) -> list[Reading]:
+    """The leading ones of each question's given spans, by the members' mean score."""
     opinions = [_score_spans(member, examples, proposals, options) for member in members]
     readings = []
     for example, spans, (*mean, no_answer) in zip(examples, proposals, map(_mean, *opinions), strict=True):
@@ -60,7 +70,7 @@ def _mean(*scores: np.ndarray) -> list[float]:
 
 
 def _score_spans(
-    member: Scanner, examples: Sequence[Example], proposals: list[list[tuple[int, int]]], options: ScanOptions
+    member: Scanner, examples: Sequence[Example], proposals: Proposals, options: ScanOptions
 ) -> list[np.ndarray]:
     """Each span's score by the tokens that cover it, in its best window; -inf if no window holds it.
 
@@ -72,7 +82,8 @@ def _score_spans(
         for passage, spans in zip(corpus.passages, proposals, strict=True)
     ]
     scores = [np.full(len(spans) + 1, -math.inf) for spans in proposals]
-    for part in by_length(windows, options.batch_size):
+    parts = by_length(windows, options.batch_size)
+    for part in progress_bar("Scoring", parts) if options.progress else parts:
         tables = member.span_scores(batcher(part), member.model.settings.window)[0].cpu().numpy()
         for table, example, first, length in zip(tables, part.example, part.first, part.length, strict=True):
             start, end = covering[example] - first + 1
