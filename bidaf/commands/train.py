@@ -27,5 +27,7 @@ def run(values: Values) -> None:
         return new_folder(replace(wishes, name=wishes.name or own_name), "train")
 
     from bidaf.training.launch import train
+    from bidaf.training.ranks import joined
 
-    train(values, choose_folder)
+    with joined() as ranks:
+        train(values, choose_folder, ranks)

@@ -5,14 +5,16 @@ All randomness is seeded from the step's number, so a resumed run draws what an 
 
 import copy
 import math
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from bidaf.augment.shuffle import shuffle_tokens
-from bidaf.features.batches import Batcher
+from bidaf.features.batches import Batch, Batcher
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap
 from bidaf.model.layers import dropout_generator
@@ -20,6 +22,7 @@ from bidaf.model.network import Network
 from bidaf.settings import TrainingSettings
 from bidaf.training.adversary import Adversary
 from bidaf.training.optimizers import Updater, divergence, update_average
+from bidaf.training.ranks import Ranks
 
 _SMALLEST_SHARD = 16
 _RECURRENT_SHARD_TOKENS, _TRANSFORMER_SHARD_TOKENS = 8400, 3100
@@ -27,11 +30,25 @@ _DIVERGED_LOSS = 500.0  # guessing at random costs about 12
 
 
 class Shard(NamedTuple):
-    """One lane's part in an update."""
+    """What a part of a batch comes to."""
 
-    loss: Tensor
-    gradients: tuple[Tensor, ...]
+    objective: Tensor
+    losses: Tensor  # (windows,)
     pooled: Tensor
+
+
+class Objective(nn.Module):
+    """What the reader minimises, as the one `forward` that DistributedDataParallel can wrap."""
+
+    def __init__(self, network: Network, hardware: Hardware, adversary: Adversary | None) -> None:
+        super().__init__()
+        self.network, self._hardware, self._adversary = network, hardware, adversary
+
+    def forward(self, batch: Batch, step: int, batch_size: float) -> Shard:
+        encoding = self.network.encode(batch, self._hardware)
+        losses = self.network.output.loss(encoding, batch)
+        penalty = self._adversary.penalty(encoding.pooled, step).sum() if self._adversary else 0
+        return Shard((losses.sum() + penalty) / batch_size, losses.detach(), encoding.pooled.detach())
 
 
 class Learner:
@@ -45,28 +62,66 @@ class Learner:
         hardware: Hardware,
         total_steps: int,
         adversary: Adversary | None,
+        ranks: Ranks,
     ) -> None:
         self.average, self.adversary = average.to(hardware.device), adversary
         self.network = copy.deepcopy(average).to(hardware.device) if settings.ema_decay else average
         self.updater = Updater(self.network, settings, total_steps, hardware.dtype)
         self.lane_count = hardware.lane_count(settings.batch_size // _SMALLEST_SHARD)
-        self._batcher, self._settings, self._hardware = batcher, settings, hardware
+        self._batcher, self._settings, self._hardware, self._ranks = batcher, settings, hardware, ranks
+        self._objective: nn.Module = Objective(self.network, hardware, adversary)
+        self._without_exchange: Any = nullcontext
+        if ranks.count > 1:
+            replica = DistributedDataParallel(self._objective, find_unused_parameters=True)
+            self._objective, self._without_exchange, self.lane_count = replica, replica.no_sync, 1
 
     def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> dict[str, float]:
         """Makes update number `step`, and returns its figures for TensorBoard."""
-        torch.manual_seed(np.random.default_rng([self._settings.seed, step]).integers(2**63))
+        torch.manual_seed(self._random(step, 0).integers(2**63))
         self.network.train()
-        parts = self._split(windows)
-        shards: list[Shard] = list(in_lanes(lambda n: self._shard(n, parts[n], len(windows), step), range(len(parts))))
-        losses, gradients, pooled = zip(*shards, strict=True)
-        loss = float(sum(losses))
+        ranks, rows = self._ranks, np.arange(len(windows))
+        own = windows[rows[ranks.share]]
+        if not len(own):  # it must still join in the exchange of gradients, with a window that counts for nothing
+            shards, gradients = self._in_turn([windows[rows[:1]]], step, math.inf)
+        elif self.lane_count > 1:
+            shards, gradients = self._side_by_side(self._split(own), step, len(windows), in_lanes)
+        else:  # the exchange takes the mean over the ranks
+            shards, gradients = self._in_turn(self._split(own), step, len(windows) / ranks.count)
+        _, *columns = zip(*shards, strict=True)
+        losses, pooled = (ranks.gathered_rows(torch.cat(column)[: len(own)], len(windows)) for column in columns)
+
+        loss = float(losses.mean())
         if not loss < _DIVERGED_LOSS:
             raise divergence(f"The loss ({loss:.3g})", step)
-        self.updater.update([sum(each[1:], each[0]) for each in zip(*gradients, strict=True)], step)
+        self.updater.update(gradients, step)
         if self.network is not self.average:
             update_average(self.average, self.network, self._settings.ema_decay, step)
         figures = {"train/NLL": loss, "train/LR": self.updater.rate(step)}
-        return figures | (self.adversary.learn(torch.cat(pooled), windows.example, step) if self.adversary else {})
+        if self.adversary:
+            figures |= self.adversary.learn(pooled, windows.example, step) if ranks.leads else {}
+            ranks.copy_from_lead(self.adversary.discriminator)
+        return figures
+
+    def _in_turn(self, parts: list[Windows], step: int, batch_size: float) -> tuple[list[Shard], list[Tensor]]:
+        """Gradients add up in place, and ranks exchange them with the last part."""
+        shards, weights = [], self.updater.weights
+        for number, part in enumerate(parts, 1):
+            with self._without_exchange() if number < len(parts) else nullcontext():
+                shards.append(self._shard(number, part, step, batch_size))
+                shards[-1].objective.backward(inputs=weights)
+        return shards, [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+
+    def _side_by_side(
+        self, parts: list[Windows], step: int, batch_size: float, in_lanes: LaneMap
+    ) -> tuple[list[Shard], list[Tensor]]:
+        """Gradients are kept apart until the end, so that their sum does not depend on which lane was first."""
+
+        def work(number: int) -> tuple[Shard, tuple[Tensor, ...]]:
+            shard = self._shard(number + 1, parts[number], step, batch_size)
+            return shard, torch.autograd.grad(shard.objective, self.updater.weights, materialize_grads=True)
+
+        shards, gradients = zip(*in_lanes(work, range(len(parts))), strict=True)
+        return list(shards), [sum(each[1:], each[0]) for each in zip(*gradients, strict=True)]
 
     def _split(self, windows: Windows) -> list[Windows]:
         """A share for each lane; on a CPU, several if the batch is long, which bounds the memory."""
@@ -76,17 +131,15 @@ class Learner:
             count *= math.ceil(len(windows) * windows.length.max() / (count * most))
         return [windows[rows] for rows in np.array_split(np.arange(len(windows)), min(count, len(windows)))]
 
-    def _shard(self, number: int, windows: Windows, batch_size: int, step: int) -> Shard:
-        settings = self._settings
-        random = np.random.default_rng([settings.seed, step, number + 1])
+    def _shard(self, number: int, windows: Windows, step: int, batch_size: float) -> Shard:
+        settings, random = self._settings, self._random(step, number)
         if self.lane_count > 1:
             dropout_generator.set(torch.Generator().manual_seed(int(random.integers(2**63))))
         batch = shuffle_tokens(self._batcher(windows), settings.shuffle_examples, settings.shuffle_tokens, random)
-        encoding = self.network.encode(batch, self._hardware)
-        loss = self.network.output.loss(encoding, batch).sum() / batch_size
-        penalty = self.adversary.penalty(encoding.pooled, step).sum() / batch_size if self.adversary else 0
-        gradients = torch.autograd.grad(loss + penalty, self.updater.weights, materialize_grads=True)
-        return Shard(loss.detach(), gradients, encoding.pooled.detach())
+        return self._objective(batch, step, batch_size)
+
+    def _random(self, step: int, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, step, stream, self._ranks.own])
 
     def state(self) -> dict[str, Any]:
         return self.updater.state() | ({"adversary": self.adversary.state()} if self.adversary else {})

@@ -2,11 +2,8 @@
 
 import logging
 import math
-import signal
-import threading
 import time
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap, lanes
 from bidaf.inference import Reader
+from bidaf.inference.decoding import Reading
 from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.progress import progress_bar
@@ -29,17 +27,22 @@ from bidaf.training.keeper import Keeper
 from bidaf.training.learner import Learner
 from bidaf.training.optimizers import divergence
 from bidaf.training.order import epoch_batches
+from bidaf.training.ranks import Ranks
+from bidaf.training.stopping import deferred_stop
 
 log = logging.getLogger(__name__)
 
 
 class Trainer:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, ranks: Ranks) -> None:
+        self.ranks = ranks
         self.job = replace(job, train=[])  # once they are windows, the examples only take up memory
         self.model, self.tunes_threshold = job.model, tunes_threshold(job)
         self.settings = settings = build(TrainingSettings, job.values)
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
+        if ranks.count > 1 and self.hardware.device.type == "mps":
+            raise BidafError("Processes cannot share a run on MPS. Leave out torchrun, or add --device cpu.")
         self.data_dir = Path(job.values["data_dir"])
         corpus, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
         self.windows = _trainable(windows, job)
@@ -53,45 +56,52 @@ class Trainer:
         if wishes.adversarial:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
-        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary)
+        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary, ranks)
         self.step = self.seen = 0  # updates made, and windows learnt from
+        if job.progress:
+            self.step, self.seen = job.progress["step"], job.progress["seen"]
+            self.learner.restore(job.progress.pop("learner"))
 
     def run(self, folder: Path) -> None:
+        """For the leading rank, which alone writes."""
         job, updater = self.job, self.learner.updater
         recipe = only(job.values, *RECIPE_GROUPS) | {"lr": updater.peak_rate, "l2_wd": updater.decay}
         self.keeper = Keeper(folder, self.model, self.settings, {"settings": recipe, "data_hashes": job.data_hashes})
         if job.progress:
-            self.step, self.seen = job.progress["step"], job.progress["seen"]
             self.keeper.ranking = job.progress["ranking"]
-            self.learner.restore(job.progress.pop("learner"))
             log.info(f"Resuming from {folder / LAST}, after update {self.step:,} of {self.total_steps:,}")
         weights = sum(weight.numel() for weight in self.model.network.parameters())
-        log.info(f"Training {weights:,} weights on {len(self.windows):,} windows ({self.hardware})")
+        where = f"{self.ranks.count} ranks, the first on {self.hardware}" if self.ranks.count > 1 else self.hardware
+        log.info(f"Training {weights:,} weights on {len(self.windows):,} windows ({where})")
 
         resume = f"Go on from the last checkpoint with --load_path {folder}"
         try:
-            with Board(folder, job.values["num_visuals"], self.seen) as self.board, _deferred_stop() as stop:
+            with Board(folder, job.values["num_visuals"], self.seen) as self.board:
                 self.board.show_settings(recipe, ["dev/F1", "dev/EM", "dev/NLL"])
-                if not job.progress:
-                    self._checkpoint(evaluate=bool(job.values["init_from"]))
-                self._learn(stop)
+                stopped_by = self.learn()
         except OSError as error:
             raise BidafError(f"Could not write to {folder}: {error.strerror}. {resume}") from error
         if self.step < self.total_steps:
             log.info(f"Stopped and saved. {resume}")
-            raise SystemExit(128 + stop[0])
+            raise SystemExit(128 + stopped_by)
         self._report(folder)
 
-    def _learn(self, stop: list[int]) -> None:
-        batches = self._batches()
-        while self.step < self.total_steps and not stop:
-            # The lanes close before an evaluation, whose own lanes then reuse their memory.
-            with lanes(self.learner.lane_count) as in_lanes:
-                due = False
-                while not (due or stop):
-                    due = self._update(next(batches), in_lanes)
-            self._checkpoint(evaluate=due)
+    def learn(self) -> int:
+        """To the last step, or until any rank gets a signal, whose number it returns."""
+        batches, stopped_by = self._batches(), 0
+        with deferred_stop() as signals:
+            if not self.job.progress:
+                self._checkpoint(evaluate=bool(self.job.values["init_from"]))
+            while self.step < self.total_steps and not stopped_by:
+                # The lanes close before an evaluation, whose own lanes then reuse their memory.
+                with lanes(self.learner.lane_count) as in_lanes:
+                    due = False
+                    while not (due or (stopped_by := self.ranks.highest(max(signals, default=0)))):
+                        due = self._update(next(batches), in_lanes)
+                self._checkpoint(evaluate=due)
+            self.ranks.wait()  # a rank that exits straight after an exchange can abort in gloo's threads
         batches.close()
+        return stopped_by
 
     def _update(self, windows: Windows, in_lanes: LaneMap) -> bool:
         """Learns from one batch, and says whether an evaluation is due."""
@@ -99,7 +109,8 @@ class Trainer:
         figures = self.learner.learn(windows, self.step, in_lanes)
         self.step, self.seen = self.step + 1, self.seen + len(windows)
         figures["train/examples_per_second"] = len(windows) / (time.perf_counter() - began)
-        self.board.show_scalars(figures, self.seen)
+        if self.ranks.leads:
+            self.board.show_scalars(figures, self.seen)
         self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
         self.bar.update(len(windows))
         return self.seen % self.settings.eval_steps < len(windows) or self.step == self.total_steps
@@ -118,21 +129,25 @@ class Trainer:
                 yield from (self.windows[rows] for rows in batches[done:])
 
     def _checkpoint(self, *, evaluate: bool) -> None:
-        if evaluate:
-            scores = self._evaluate()
+        readings = self._read_dev() if evaluate else None
+        if not self.ranks.leads:
+            return
+        if readings:
+            scores = self._evaluate(readings)
             if self.step or self.settings.keep_start:
                 self.keeper.offer(self.model, self.seen, scores)
         progress = {"step": self.step, "seen": self.seen, "learner": self.learner.state()}
         inputs = {"values": self.job.values, "data_hashes": self.job.data_hashes, "test_mix": self.job.test_mix}
         self.keeper.save_progress(self.model, progress | inputs)
 
-    def _evaluate(self) -> dict[str, float]:
+    def _read_dev(self) -> list[Reading]:
         log.info(f"Evaluating at step {self.seen}...")
-        dev = self.job.dev
         self.model.network.eval()
-        readings = Reader(Scanner(self.model, self.hardware)).scan(
-            dev, ScanOptions(data_dir=self.data_dir, progress=True)
-        )
+        reader, options = Reader(Scanner(self.model, self.hardware)), ScanOptions(data_dir=self.data_dir, progress=True)
+        return self.ranks.gathered_items(reader.scan(self.job.dev[self.ranks.share], options))
+
+    def _evaluate(self, readings: list[Reading]) -> dict[str, float]:
+        dev = self.job.dev
         evaluation = Evaluation(dev, readings)
         if not all(map(math.isfinite, evaluation.losses)):
             raise divergence("The dev loss", self.step - 1)
@@ -177,26 +192,3 @@ def _trainable(windows: Windows, job: Job) -> Windows:
     if not used:
         raise BidafError("No question is left to train on.")
     return windows
-
-
-@contextmanager
-def _deferred_stop() -> Iterator[list[int]]:
-    """Notes a Ctrl-C or SIGTERM, so that the step can finish and be saved. A second one acts at once."""
-    received: list[int] = []
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {kind: signal.getsignal(kind) for kind in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
-
-    def restore() -> None:
-        for kind, handler in previous.items():
-            signal.signal(kind, handler)
-
-    def note(kind: int, _: object) -> None:
-        received.append(kind)
-        restore()
-
-    for kind in previous:
-        signal.signal(kind, note)
-    try:
-        yield received
-    finally:
-        restore()
