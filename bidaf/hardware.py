@@ -83,7 +83,7 @@ def _device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
-        raise BidafError(f"--device {name} is not available here: {str(error).splitlines()[0]:.120}") from error
+        raise BidafError(f"The device {name} is not available here: {str(error).splitlines()[0]:.120}") from error
 
 
 def _bfloat16_is_fast(device: torch.device, recurrent: bool) -> bool:

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -57,6 +58,22 @@ def test_predict_keeps_the_order_of_its_input_and_names_empty_cells(run, caplog)
     assert "is empty in 10" in caplog.text
 
 
+def test_predict_writes_a_sheet_whose_cells_stay_text(run):
+    context = "Zoë says that Fenwick was founded in 1802."
+    questions = write("q.csv", f"id,question,context\n7,=When was Fenwick founded?,{context}\n")
+    bidaf("predict", questions, "--load_path", run, "--abstain", "false", "--details", "--out", "a.csv")
+    header, row = csv.reader(Path("a.csv").read_text(encoding="utf-8").splitlines())
+    assert header == ["\ufeffId", "Question", "Predicted", "Confidence", "Start", "End"]
+    assert row[:3] == ["7", "'=When was Fenwick founded?", context[int(row[4]) : int(row[5])]]
+    assert 0 < float(row[3]) <= 1
+
+
+def test_check_shows_the_text_of_what_needs_mending(capsys):
+    bidaf("check", write("q.csv", "question,context,answer\nWho?,Mira sang.,Mira\nWhy?,Fog.,rain\nHow?,Fog.,\n"))
+    listed = capsys.readouterr().out
+    assert re.search(r"unplaced\n  \w+  'Why\?'  answer 'rain'\n\nblank_answer\n  \w+  'How\?'\n$", listed)
+
+
 def test_predict_never_overwrites(run, refused):
     assert "already exists" in refused("predict", write("in.json", "x"), "--load_path", run, "--out", "in.json")
     assert Path("in.json").read_text() == "x"
@@ -80,7 +97,7 @@ def test_check(capsys):
         (["train", "-n", "a", "--use_squad_v2", "perhaps"], "--use_squad_v2 perhaps"),
         (["train", "-n", "a", "--config", "squad/nope"], "squad/baseline"),
         (["train", "-n", "a", "--no_such_flag"], "--no_such_flag"),
-        (["train", "-n", "a", *TINY, "--device", "abacus"], "--device abacus"),
+        (["train", "-n", "a", *TINY, "--device", "abacus"], "device abacus"),
         (["train", "--load_path", "nowhere"], "nowhere"),
         (["test", "-n", "a"], "--load_path"),
         (["setup", "--para_limit", 400], "--window"),

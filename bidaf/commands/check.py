@@ -7,6 +7,9 @@ from bidaf.data import read_examples, splits
 from bidaf.errors import BidafError, some_of
 from bidaf.settings import LabelSettings, Names, Switch, Values, build, group, setting
 
+_TO_MEND = ("unplaced", "blank_answer", "empty")  # listed with their text, since a made-up id is not in the file
+_MOST_LISTED = 50
+
 
 @group
 class CheckSettings:
@@ -32,3 +35,12 @@ def run(values: Values) -> None:
     print(f"{'questions':<13}{len(examples):>9,}")
     for kind, ids in found.items():
         print(f"{kind:<13}{len(ids):>9,}  {some_of(ids, 3)}".rstrip())
+    if not any(example.labelled for example in examples):
+        print("\nThere are no labels. Answers go under the key or column `answers` or `answer`.")
+    by_id = {example.id: example for example in examples}
+    for kind in _TO_MEND:
+        if found[kind]:
+            print(f"\n{kind}" + f", the first {_MOST_LISTED}" * (len(found[kind]) > _MOST_LISTED))
+        for example in map(by_id.__getitem__, found[kind][:_MOST_LISTED]):
+            missing = "".join(f"  answer {gold.text!r:.60}" for gold in example.answers if gold.start is None)
+            print(f"  {example.id}  {example.question!r:.100}{missing}")

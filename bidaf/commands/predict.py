@@ -6,10 +6,10 @@ from pathlib import Path
 from bidaf.commands.answering import load_reader
 from bidaf.commands.flags import Flags
 from bidaf.data import read_examples, splits
-from bidaf.data.predictions import write_predictions
+from bidaf.data.predictions import write_predictions, write_sheet
 from bidaf.errors import BidafError
 from bidaf.files import require_new
-from bidaf.settings import READER_GROUPS, Names, ReaderSettings, Values, build, group, setting
+from bidaf.settings import READER_GROUPS, Names, ReaderSettings, Switch, Values, build, group, setting
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,7 @@ class PredictSettings:
 
     files: Names = setting((), "data files")
     out: str = setting("", "a new .json (id to exact text) or .csv (leaderboard) file")
+    details: Switch = setting(False, "a CSV for a spreadsheet, with each question, its confidence and its offsets")
 
 
 FLAGS = Flags("predict", __doc__, (PredictSettings, *READER_GROUPS), positional=["files"])
@@ -28,8 +29,11 @@ FLAGS = Flags("predict", __doc__, (PredictSettings, *READER_GROUPS), positional=
 def run(values: Values) -> None:
     settings = build(PredictSettings, values)
     out = Path(settings.out)
-    if not settings.files or out.suffix.lower() not in (".json", ".csv"):
-        raise BidafError("Name the data files, and a .json or .csv file with --out.")
+    if not settings.files:
+        raise BidafError("Name the data files to answer.")
+    endings = (".csv",) if settings.details else (".json", ".csv")
+    if out.suffix.lower() not in endings:
+        raise BidafError(f"Give --out a file name that ends in {' or '.join(endings)}.")
     require_new(out)
     examples = read_examples(settings.files)
     splits.report("input", examples)
@@ -39,5 +43,10 @@ def run(values: Values) -> None:
 
     options = ScanOptions(batch_size=build(ReaderSettings, values).batch_size, progress=True)
     answers = reader.decide(reader.scan(examples, options))
-    write_predictions(out, {example.id: answer.text for example, answer in zip(examples, answers, strict=True)})
+    pairs = zip(examples, answers, strict=True)
+    if settings.details:
+        rows = [(each.id, each.question, it.text, round(it.confidence, 4), it.start, it.end) for each, it in pairs]
+        write_sheet(out, ["Id", "Question", "Predicted", "Confidence", "Start", "End"], rows)
+    else:
+        write_predictions(out, {example.id: answer.text for example, answer in pairs})
     log.info(f"Wrote {len(answers):,} answers to {out}")

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,22 @@ def write_predictions(path: Path, answers: Mapping[str, str]) -> None:
 
 
 def write_submission(path: Path, answers: Mapping[str, str]) -> None:
+    write_text(path, _table(["Id", "Predicted"], answers.items()))
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """With the byte order mark that Excel needs to read UTF-8, and that a leaderboard would trip over."""
+    write_text(path, "\ufeff" + _table(header, rows))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Each row begins with its id."""
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow(["Id", "Predicted"])
-    for name, text in answers.items():
-        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), _as_text(text)])
-    write_text(path, table.getvalue())
+    writer.writerow(header)
+    for name, *cells in rows:
+        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), *map(_as_text, map(str, cells))])
+    return table.getvalue()
 
 
 def read_predictions(path: Path) -> dict[str, str]:

@@ -46,7 +46,7 @@ def report(split: str, examples: Sequence[Example]) -> None:
 
 
 def require_settled(examples: Sequence[Example]) -> None:
-    if blank := [example.id for example in examples if example.label is Label.BLANK]:
+    if blank := [f"{example.id} ({example.question!r:.50})" for example in examples if example.label is Label.BLANK]:
         raise BidafError(
             f"The answer is blank in {some_of(blank, 3)}. Say what that means "
             "with --blank_answers unanswerable or --blank_answers unlabelled."

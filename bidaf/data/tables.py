@@ -86,4 +86,7 @@ def _find_header(text: str, columns: Collection[str]) -> tuple[dict[str, Any], i
             if set(columns) <= set(_names(cells)):
                 spaced = all(cell.startswith(" ") for cell in cells[1:])  # typed as "a, b, c"
                 return {"delimiter": delimiter, "skipinitialspace": spaced}, number, _names(cells)
-    raise BidafError(f"neither JSON nor a table whose header names the columns {' and '.join(columns)}.")
+    opening = text[:200].strip().partition("\n")[0].strip()
+    raise BidafError(
+        f"neither JSON nor a table whose header names the columns {' and '.join(columns)}; it begins {opening!r:.80}."
+    )

@@ -79,6 +79,8 @@ class Reader:
         return [Findings([reading]).answer(threshold, calibration) for reading in readings]
 
     def _find(self, question: str, contexts: Any, k: int) -> Findings:
+        if isinstance(question, list | tuple):
+            raise BidafError("This takes one question. For several, use answer_many(zip(questions, contexts)).")
         several = isinstance(contexts, Iterable) and not isinstance(contexts, str | bytes | Mapping)
         passages = list(contexts) if several else [contexts]
         examples = [Example(question=question, context=context) for context in passages]

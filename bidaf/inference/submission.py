@@ -31,7 +31,8 @@ class Exam:
     def __init__(self, sources: Sources, split: str, batch_size: int = 32) -> None:
         self.split, self.examples = split, sources.read(split)[split]
         if not self.examples:
-            raise BidafError(f"No {split} split has been set up in {sources.data_dir}/. Give --{split}_file.")
+            held_out = ", or --train_file for the part of it that training held out" * (split == "dev")
+            raise BidafError(f"No {split} split has been set up in {sources.data_dir}/. Give --{split}_file{held_out}.")
         several_datasets = len(splits.mix(self.examples)) > 1
         self.test_mix = splits.mix(read_examples(sources.files("test")) if several_datasets else [])
         self._options = ScanOptions(batch_size=batch_size, data_dir=sources.data_dir, progress=True)
