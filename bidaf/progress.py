@@ -13,7 +13,8 @@ def progress_bar(title: str, items: Iterable[Any] | None = None, **options: Any)
     """Off a terminal, as under a job scheduler, it is a plain line now and then."""
     from tqdm import tqdm
 
-    options["disable"] = logging.getLogger("bidaf").level > logging.WARNING  # as on all ranks but the first
+    if logging.getLogger("bidaf").level > logging.WARNING:  # as on all ranks but the first
+        options["disable"] = True
     if sys.stderr.isatty():
         return tqdm(items, title, leave=False, delay=0.2, dynamic_ncols=True, **options)
     return tqdm(items, title, mininterval=20, maxinterval=60, delay=20, file=_Lines(), ncols=0, **options)

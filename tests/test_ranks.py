@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -35,6 +35,7 @@ learner._RECURRENT_SHARD_TOKENS = learner._TRANSFORMER_SHARD_TOKENS = 200
 @contextmanager
 def torchrun(*arguments, first=""):
     launch = ["--nproc_per_node", 2, "--rdzv_backend", "c10d", "--rdzv_endpoint", "127.0.0.1:0"]
+    launch += ["--monitor_interval", 2]  # which gives a rank time to say why it ends
     launch += ["--local_addr", "127.0.0.1", write("launch.py", LAUNCHER % first)]
     command = [sys.executable, "-m", "torch.distributed.run", *map(str, [*launch, *arguments])]
     environment = os.environ | {
@@ -77,23 +78,33 @@ def test_two_ranks_match_one_process(encoder, monkeypatch):
     assert output.count("Dev NLL") == len(list(RUN.glob("events.*"))) == 1
 
 
-@pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    home = tmp_path_factory.mktemp("unbroken")
-    with chdir(home):
-        finished(*LONGER)
-    return home / RUN
-
-
-@pytest.mark.parametrize("kind", [signal.SIGKILL, signal.SIGTERM], ids=lambda kind: kind.name)
-def test_a_signal_to_one_rank_ends_the_job_and_it_resumes_to_the_same_weights(unbroken, kind):
+def signalled(kind, *targets):
+    """The output of a job whose ranks, or torchrun itself, get a signal in the second epoch."""
     with torchrun(*LONGER) as job:
         next(line for line in job.stdout if "Starting epoch 2" in line)
-        os.kill(int(Path("rank1.pid").read_text()), kind)
+        for target in targets:
+            os.kill(job.pid if target == "torchrun" else int(Path(f"{target}.pid").read_text()), kind)
         output = job.communicate(timeout=240)[0]
     assert job.returncode != 0
-    assert ("Stopped and saved" if kind == signal.SIGTERM else "Earlier checkpoints are intact") in output
     assert 0 < read_checkpoint(RUN / "last.pth.tar")["progress"]["step"] < 45
+    return output
 
+
+def test_a_killed_rank_ends_the_job_which_resumes_to_the_same_weights():
+    assert "Earlier checkpoints are intact" in signalled(signal.SIGKILL, "rank1")
     finished("--load_path", RUN)
-    assert same_weights(RUN / "last.pth.tar", unbroken / "last.pth.tar")
+    finished(*LONGER, "-n", "unbroken")
+    assert same_weights(RUN / "last.pth.tar", "save/train/unbroken-01/last.pth.tar")
+
+
+@pytest.mark.parametrize("targets", [["rank1"], ["rank0", "rank1", "torchrun"]], ids=["one rank", "a scheduler's"])
+def test_a_stop_saves_first_and_one_process_can_go_on(targets):
+    assert "Stopped and saved" in signalled(signal.SIGTERM, *targets)
+    bidaf("train", "--load_path", RUN)
+    assert read_checkpoint(RUN / "last.pth.tar")["progress"]["step"] == 45
+
+
+def test_ranks_that_differ_refuse_to_start():
+    with torchrun(*LONGER, first="sys.argv += ['--seed', os.environ['RANK']]") as job:
+        assert "differ in their settings" in job.communicate(timeout=240)[0]
+    assert not Path("save").exists()

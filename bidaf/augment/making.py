@@ -43,6 +43,8 @@ def augment(files: Sequence[str], out: Path, values: Values) -> None:
         made = generate(_passages(files), generation, Writer(generation.generator, hardware), notes, tally)
     elif settings.method == "refine":
         examples, judges = _labelled(files, values), build(RefinementSettings, values)
+        if judges.placed_by and "sentence_encoder" in values:
+            raise BidafError("Give --placed_by or --sentence_encoder, but not both.")
         if judges.placed_by:
             choose = by_reader(Reader.load(judges.placed_by, **only(values, HardwareSettings)))
         else:

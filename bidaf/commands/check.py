@@ -43,4 +43,4 @@ def run(values: Values) -> None:
             print(f"\n{kind}" + f", the first {_MOST_LISTED}" * (len(found[kind]) > _MOST_LISTED))
         for example in map(by_id.__getitem__, found[kind][:_MOST_LISTED]):
             missing = "".join(f"  answer {gold.text!r:.60}" for gold in example.answers if gold.start is None)
-            print(f"  {example.id}  {example.question!r:.100}{missing}")
+            print(f"  {example.id}  {example.question.strip() or example.context!r:.100}{missing}")

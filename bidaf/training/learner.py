@@ -87,10 +87,11 @@ class Learner:
             shards, gradients = self._side_by_side(self._split(own), step, len(windows), in_lanes)
         else:  # the exchange takes the mean over the ranks
             shards, gradients = self._in_turn(self._split(own), step, len(windows) / ranks.count)
-        _, *columns = zip(*shards, strict=True)
-        losses, pooled = (ranks.gathered_rows(torch.cat(column)[: len(own)], len(windows)) for column in columns)
 
-        loss = float(losses.mean())
+        def of_whole_batch(parts: list[Tensor]) -> Tensor:
+            return ranks.gathered_rows(torch.cat(parts)[: len(own)], len(windows))
+
+        loss = float(of_whole_batch([shard.losses for shard in shards]).mean())
         if not loss < _DIVERGED_LOSS:
             raise divergence(f"The loss ({loss:.3g})", step)
         self.updater.update(gradients, step)
@@ -98,6 +99,7 @@ class Learner:
             update_average(self.average, self.network, self._settings.ema_decay, step)
         figures = {"train/NLL": loss, "train/LR": self.updater.rate(step)}
         if self.adversary:
+            pooled = of_whole_batch([shard.pooled for shard in shards])
             figures |= self.adversary.learn(pooled, windows.example, step) if ranks.leads else {}
             ranks.copy_from_lead(self.adversary.discriminator)
         return figures

@@ -41,8 +41,11 @@ class Trainer:
         self.settings = settings = build(TrainingSettings, job.values)
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
-        if ranks.count > 1 and self.hardware.device.type == "mps":
-            raise BidafError("Processes cannot share a run on MPS. Leave out torchrun, or add --device cpu.")
+        ranks.require_own(self.hardware.device)
+        # Updates made, and windows learnt from.
+        self.step, self.seen = (job.progress["step"], job.progress["seen"]) if job.progress else (0, 0)
+        recipe, dtype = only(job.values, *RECIPE_GROUPS), self.hardware.dtype
+        ranks.require_alike({"data": job.data_hashes, "settings": recipe, "checkpoint": self.step, "precision": dtype})
         self.data_dir = Path(job.values["data_dir"])
         corpus, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
         self.windows = _trainable(windows, job)
@@ -57,9 +60,7 @@ class Trainer:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
         self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary, ranks)
-        self.step = self.seen = 0  # updates made, and windows learnt from
         if job.progress:
-            self.step, self.seen = job.progress["step"], job.progress["seen"]
             self.learner.restore(job.progress.pop("learner"))
 
     def run(self, folder: Path) -> None:

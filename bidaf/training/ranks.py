@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -45,6 +45,18 @@ class Ranks:
             distributed.all_gather_object(shares, items)
         return [shares[place % self.count][place // self.count] for place in range(sum(map(len, shares)))]
 
+    def require_alike(self, facts: Mapping[str, object]) -> None:
+        """Ranks on several hosts each read their own files, and would otherwise drift apart unseen."""
+        for rank, theirs in enumerate(self.gathered_items([facts])):
+            if differing := [name for name in facts if facts[name] != theirs[name]]:
+                raise BidafError(f"Ranks {self.own} and {rank} differ in their {differing[0]}; give them the same.")
+
+    def require_own(self, device: torch.device) -> None:
+        if self.count > 1 and device.type != "cpu" and str(device) != f"cuda:{os.environ['LOCAL_RANK']}":
+            raise BidafError(
+                f"Ranks cannot share {device}. Start one for each CUDA GPU with --device auto, or give --device cpu."
+            )
+
     def highest(self, number: int) -> int:
         """Of every rank's number."""
         return int(self.gathered_rows(torch.tensor([number]), self.count).max())
@@ -79,6 +91,6 @@ def joined() -> Iterator[Ranks]:
     except RuntimeError as error:
         if "gloo" not in str(error):  # its errors have no class of their own
             raise
-        raise BidafError(f"Rank {ranks.own} lost contact with another. Earlier checkpoints are intact.") from error
-    finally:
-        distributed.destroy_process_group()
+        cause = str(error).partition("\n")[0]
+        raise BidafError(f"Rank {ranks.own} lost another ({cause:.200}). Earlier checkpoints are intact.") from error
+    distributed.destroy_process_group()  # not after an error, when NCCL would wait for ranks that are still at work
