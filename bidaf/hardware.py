@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 
 from bidaf import allocator
@@ -49,6 +50,12 @@ class Hardware:
         if self.device.type != "cpu" or not self.recurrent:
             return 1
         return max(1, min(jobs, torch.get_num_threads(), _MOST_LANES))
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """A copy from pinned memory joins the GPU's queue, where any other would wait for it to empty."""
+    tensor = torch.from_numpy(array).contiguous()
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def test_shuffle_moves_a_tenth_of_the_tokens_in_a_twentieth_of_the_examples_and_
     example = answerable(numbered(50), "w20x w21x w22x", question=numbered(20))
     _, windows, batcher = untrained().prepare([example] * 2000)
     batch = batcher(windows)
-    shuffled = shuffle_tokens(batch, 0.05, 0.1, np.random.default_rng(0))
+    shuffled = shuffle_tokens(batch, windows, 0.05, 0.1, np.random.default_rng(0))
     moved = (shuffled.passage != batch.passage).sum(1)
     assert set(moved.tolist()) == {0, 5}
     assert 70 < moved.count_nonzero() < 130

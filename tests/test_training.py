@@ -21,6 +21,7 @@ from bidaf.settings import TrainingSettings
 from bidaf.training.board import as_plain_text
 from bidaf.training.keeper import Keeper
 from bidaf.training.learner import Learner
+from bidaf.training.monitor import Monitor
 from bidaf.training.order import epoch_batches
 
 RUN = Path("save/train/a-01")
@@ -161,7 +162,9 @@ def test_a_fixed_schedule_keeps_its_last_checkpoint_whatever_dev_says():
     assert checkpoint.read_checkpoint(Path("best.pth.tar"))["examples_seen"] == 1
 
 
-def test_a_diverging_loss_stops_with_a_message_and_spares_the_checkpoints(monkeypatch, refused):
+@pytest.mark.parametrize("read_at_once", [True, False], ids=["as on a CPU", "as on a GPU"])
+def test_a_diverging_loss_stops_with_a_message_and_spares_the_checkpoints(monkeypatch, refused, read_at_once):
+    monkeypatch.setattr(Monitor, "full", read_at_once)
     learn = Learner.learn
 
     def blow_up(self, windows, step, in_lanes):
@@ -170,7 +173,7 @@ def test_a_diverging_loss_stops_with_a_message_and_spares_the_checkpoints(monkey
         return learn(self, windows, step, in_lanes)
 
     monkeypatch.setattr(Learner, "learn", blow_up)
-    assert "diverged" in refused("train", "-n", "a", *LONGER)
+    assert "diverged at update 13" in refused("train", "-n", "a", *LONGER)
     for name in ("best.pth.tar", "last.pth.tar"):
         assert all(weight.isfinite().all() for weight in load_model(RUN / name).network.parameters())
 

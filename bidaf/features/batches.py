@@ -11,6 +11,7 @@ from bidaf.features.lexicon import Lexicon, Words
 from bidaf.features.tokens import Tokenizer
 from bidaf.features.windows import Windows
 from bidaf.features.words import WordTokenizer
+from bidaf.hardware import to_device
 from bidaf.settings import ModelSettings
 
 
@@ -27,6 +28,7 @@ class Batch:
     start: Tensor  # (windows,): the gold answer's slots
     end: Tensor
     words: Words | None
+    most_tokens: int  # in a window, its question included
 
 
 class Batcher:
@@ -60,8 +62,8 @@ class Batcher:
             "start": windows.start,
             "end": windows.end,
         }
-        tensors = {name: torch.from_numpy(array).contiguous().to(self._device) for name, array in arrays.items()}
-        return Batch(**tensors, words=words)
+        tensors = {name: to_device(array, self._device) for name, array in arrays.items()}
+        return Batch(**tensors, words=words, most_tokens=int((windows.length + windows.question_length).max()))
 
 
 def _slots(first: np.ndarray, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

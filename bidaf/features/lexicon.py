@@ -9,6 +9,7 @@ from torch import Tensor
 
 from bidaf.features.cache import unpack_words
 from bidaf.features.vectors import WordVectors
+from bidaf.hardware import to_device
 
 CHARACTERS = 512
 _OWN_CHARACTERS = 384  # code points from here on share the remaining numbers
@@ -44,8 +45,8 @@ class Lexicon:
         rank = np.where(known, np.minimum(rows, _RAREST_RANK), _RAREST_RANK)
         rarity = (np.log1p(rank) / np.log1p(_RAREST_RANK)).astype(np.float32)
         return Words(
-            vectors=torch.from_numpy(vectors).to(device).float(),
-            characters=torch.from_numpy(self._characters[ids]).to(device).long(),
-            rarity=torch.from_numpy(rarity[:, None]).to(device),
-            keys=torch.from_numpy(self._keys[ids]).to(device),
+            vectors=to_device(vectors, device).float(),
+            characters=to_device(self._characters[ids], device).long(),
+            rarity=to_device(rarity[:, None], device),
+            keys=to_device(self._keys[ids], device),
         )

@@ -4,6 +4,7 @@ import inspect
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,10 +12,14 @@ from bidaf import hub
 from bidaf.errors import BidafError
 from bidaf.features.batches import Batch, rounded
 from bidaf.features.wordpieces import WordpieceTokenizer
+from bidaf.hardware import to_device
 from bidaf.model.cpu_dropout import FastDropout
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings
+
+# These take a ready attention mask. Given a plain one, transformers waits for the GPU to say if it is all true.
+_TAKE_A_READY_MASK = ("bert", "distilbert", "roberta")
 
 
 class Transformer(Encoder):
@@ -27,7 +32,8 @@ class Transformer(Encoder):
             raise BidafError(f"--window {settings.window} is more than the {most} positions of {settings.encoder}.")
         self.width = config.hidden_size
         self.dropout = nn.Dropout(settings.drop_prob)
-        self._layout, self._window = tokenizer.layout, settings.window
+        self._layout, self._marks, self._window = tokenizer.layout, tokenizer.marks, settings.window
+        self._ready_mask = config.model_type in _TAKE_A_READY_MASK and config._attn_implementation == "sdpa"
         self._padding = config.pad_token_id or 0
         takes = inspect.signature(self.body.forward).parameters
         self._has_segments = getattr(config, "type_vocab_size", 0) > 1 and "token_type_ids" in takes
@@ -47,7 +53,9 @@ class Transformer(Encoder):
         ids, masks, segments = [], [], []
         for role, special_ids, segment in self._layout:
             if role is None:
-                ids.append(batch.passage.new_tensor(special_ids).expand(len(batch.passage), -1))
+                ids.append(
+                    to_device(np.array(special_ids, np.int64), batch.passage.device).expand(len(batch.passage), -1)
+                )
                 masks.append(torch.ones_like(ids[-1], dtype=torch.bool))
             else:
                 if role == 1:
@@ -57,10 +65,11 @@ class Transformer(Encoder):
             segments.append(torch.full_like(ids[-1], segment))
 
         mask = torch.cat(masks, 1)
-        length = min(rounded(int(mask.sum(1).max()), 8), self._window)
+        length = min(rounded(batch.most_tokens + self._marks, 8), self._window)
         order = (~mask).byte().argsort(dim=1, stable=True)[:, :length]  # the real tokens first, with no gaps
         mask = mask.gather(1, order)
-        inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding), "attention_mask": mask}
+        inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding)}
+        inputs["attention_mask"] = mask[:, None, None] if self._ready_mask else mask
         if self._has_segments:
             inputs["token_type_ids"] = torch.cat(segments, 1).gather(1, order)
         if self._has_global_attention:  # Longformer answers with every token seeing the question

@@ -14,10 +14,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
 
-from bidaf.hardware import Hardware
+from bidaf.hardware import Hardware, to_device
 from bidaf.model.discriminator import Discriminator, kl_from_uniform
 from bidaf.settings import AdversarySettings, TrainingSettings
 from bidaf.training.domains import Domains
+from bidaf.training.monitor import Figures
 from bidaf.training.optimizers import Updater
 
 _VECTORS_SHOWN = 800
@@ -35,7 +36,7 @@ class Adversary:
     ) -> None:
         self.domains, self._settings = domains, settings
         self.discriminator = Discriminator(width, len(domains.names)).to(hardware.device)
-        self.recent: deque[tuple[np.ndarray, int]] = deque(maxlen=_VECTORS_SHOWN)  # vectors, with their domains
+        self.recent: deque[tuple[Tensor, int]] = deque(maxlen=_VECTORS_SHOWN)  # vectors, with their domains
         training = replace(training, lr=settings.dis_lr or training.lr)
         self._updater = Updater(self.discriminator, training, total_steps, hardware.dtype)
 
@@ -48,23 +49,24 @@ class Adversary:
         """For each window. Doubled, because lambda is set against the mean of the start and end losses."""
         return 2 * self.weight(step) * kl_from_uniform(self.discriminator(pooled))
 
-    def learn(self, pooled: Tensor, examples: np.ndarray, step: int) -> dict[str, float]:
+    def learn(self, pooled: Tensor, examples: np.ndarray, step: int) -> Figures:
         """Updates the discriminator from detached vectors, and returns figures for TensorBoard."""
         domains = self.domains.of_example[examples]
-        self.recent.extend(zip(pooled.cpu().numpy(), domains, strict=True))
-        targets = torch.from_numpy(domains).to(pooled.device)
+        self.recent.extend(zip(pooled, domains, strict=True))
+        targets = to_device(domains, pooled.device)
         if self._settings.random_domain_labels:
             targets = torch.randint_like(targets, len(self.domains.names))
         guesses = self.discriminator(pooled)
         loss = nll_loss(guesses, targets)
-        self._updater.update(torch.autograd.grad(loss, self._updater.weights), step)
+        norm = self._updater.update(torch.autograd.grad(loss, self._updater.weights), step)
         if limit := self._settings.dis_clip:
             for weight in self._updater.weights:
                 weight.detach().clamp_(-limit, limit)
         return {
-            "adversary/discriminator_loss": loss.item(),
-            "adversary/discriminator_accuracy": (guesses.argmax(1) == targets).float().mean().item(),
-            "adversary/KL_from_uniform": kl_from_uniform(guesses).mean().item(),
+            "adversary/discriminator_loss": loss.detach(),
+            "adversary/discriminator_accuracy": (guesses.argmax(1) == targets).float().mean(),
+            "adversary/KL_from_uniform": kl_from_uniform(guesses.detach()).mean(),
+            "adversary/gradient_norm": norm,
             "adversary/lambda": self.weight(step),
         }
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
@@ -68,9 +70,10 @@ class Board(SummaryWriter):
             )
             self.add_figure(f"attention/{number + 1}_of_{len(chosen)}", figure, step, close=False)
 
-    def show_domains(self, pooled: Sequence[tuple[np.ndarray, int]], names: Sequence[str], step: int) -> None:
-        vectors, domains = map(np.array, zip(*pooled, strict=True))
-        self.add_figure("adversary/vectors_by_domain", domain_scatter(vectors, domains, names), step, close=False)
+    def show_domains(self, pooled: Sequence[tuple[Tensor, int]], names: Sequence[str], step: int) -> None:
+        vectors, domains = zip(*pooled, strict=True)
+        figure = domain_scatter(torch.stack(vectors).cpu().numpy(), np.array(domains), names)
+        self.add_figure("adversary/vectors_by_domain", figure, step, close=False)
 
     def _sample(self, items: Sequence[Any]) -> list[Any]:
         """The same few every time, so that TensorBoard's slider shows how they change."""

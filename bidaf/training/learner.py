@@ -21,12 +21,12 @@ from bidaf.model.layers import dropout_generator
 from bidaf.model.network import Network
 from bidaf.settings import TrainingSettings
 from bidaf.training.adversary import Adversary
-from bidaf.training.optimizers import Updater, divergence, update_average
+from bidaf.training.monitor import Figures
+from bidaf.training.optimizers import Updater, update_average
 from bidaf.training.ranks import Ranks
 
 _SMALLEST_SHARD = 16
 _RECURRENT_SHARD_TOKENS, _TRANSFORMER_SHARD_TOKENS = 8400, 3100
-_DIVERGED_LOSS = 500.0  # guessing at random costs about 12
 
 
 class Shard(NamedTuple):
@@ -75,7 +75,7 @@ class Learner:
             replica = DistributedDataParallel(self._objective, find_unused_parameters=True)
             self._objective, self._without_exchange, self.lane_count = replica, replica.no_sync, 1
 
-    def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> dict[str, float]:
+    def learn(self, windows: Windows, step: int, in_lanes: LaneMap) -> Figures:
         """Makes update number `step`, and returns its figures for TensorBoard."""
         torch.manual_seed(self._random(step, 0).integers(2**63))
         self.network.train()
@@ -91,13 +91,11 @@ class Learner:
         def of_whole_batch(parts: list[Tensor]) -> Tensor:
             return ranks.gathered_rows(torch.cat(parts)[: len(own)], len(windows))
 
-        loss = float(of_whole_batch([shard.losses for shard in shards]).mean())
-        if not loss < _DIVERGED_LOSS:
-            raise divergence(f"The loss ({loss:.3g})", step)
-        self.updater.update(gradients, step)
+        loss = of_whole_batch([shard.losses for shard in shards]).mean()
+        norm = self.updater.update(gradients, step)
         if self.network is not self.average:
             update_average(self.average, self.network, self._settings.ema_decay, step)
-        figures = {"train/NLL": loss, "train/LR": self.updater.rate(step)}
+        figures: Figures = {"train/NLL": loss, "train/gradient_norm": norm, "train/LR": self.updater.rate(step)}
         if self.adversary:
             pooled = of_whole_batch([shard.pooled for shard in shards])
             figures |= self.adversary.learn(pooled, windows.example, step) if ranks.leads else {}
@@ -137,7 +135,8 @@ class Learner:
         settings, random = self._settings, self._random(step, number)
         if self.lane_count > 1:
             dropout_generator.set(torch.Generator().manual_seed(int(random.integers(2**63))))
-        batch = shuffle_tokens(self._batcher(windows), settings.shuffle_examples, settings.shuffle_tokens, random)
+        batch = self._batcher(windows)
+        batch = shuffle_tokens(batch, windows, settings.shuffle_examples, settings.shuffle_tokens, random)
         return self._objective(batch, step, batch_size)
 
     def _random(self, step: int, stream: int) -> np.random.Generator:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +24,7 @@ from bidaf.training.domains import find_domains
 from bidaf.training.job import Job, tunes_threshold
 from bidaf.training.keeper import Keeper
 from bidaf.training.learner import Learner
-from bidaf.training.optimizers import divergence
+from bidaf.training.monitor import Monitor, divergence
 from bidaf.training.order import epoch_batches
 from bidaf.training.ranks import Ranks
 from bidaf.training.stopping import deferred_stop
@@ -60,6 +59,7 @@ class Trainer:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
         self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary, ranks)
+        self.monitor = Monitor(on_cpu=self.hardware.device.type == "cpu")
         if job.progress:
             self.learner.restore(job.progress.pop("learner"))
 
@@ -94,6 +94,7 @@ class Trainer:
             if not self.job.progress:
                 self._checkpoint(evaluate=bool(self.job.values["init_from"]))
             while self.step < self.total_steps and not stopped_by:
+                self.monitor.restart(self.seen)
                 # The lanes close before an evaluation, whose own lanes then reuse their memory.
                 with lanes(self.learner.lane_count) as in_lanes:
                     due = False
@@ -106,15 +107,20 @@ class Trainer:
 
     def _update(self, windows: Windows, in_lanes: LaneMap) -> bool:
         """Learns from one batch, and says whether an evaluation is due."""
-        began = time.perf_counter()
         figures = self.learner.learn(windows, self.step, in_lanes)
-        self.step, self.seen = self.step + 1, self.seen + len(windows)
-        figures["train/examples_per_second"] = len(windows) / (time.perf_counter() - began)
-        if self.ranks.leads:
-            self.board.show_scalars(figures, self.seen)
-        self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
+        self.seen += len(windows)
+        self.monitor.hold(self.step, self.seen, figures)
+        self.step += 1
+        if self.monitor.full:
+            self._show_figures()
         self.bar.update(len(windows))
         return self.seen % self.settings.eval_steps < len(windows) or self.step == self.total_steps
+
+    def _show_figures(self) -> None:
+        for seen, figures in self.monitor.read():
+            if self.ranks.leads:
+                self.board.show_scalars(figures, seen)
+                self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
 
     def _batches(self) -> Generator[Windows]:
         """From the current step to the last, with a progress bar an epoch."""
@@ -130,6 +136,7 @@ class Trainer:
                 yield from (self.windows[rows] for rows in batches[done:])
 
     def _checkpoint(self, *, evaluate: bool) -> None:
+        self._show_figures()
         readings = self._read_dev() if evaluate else None
         if not self.ranks.leads:
             return

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bidaf.errors import BidafError
 from bidaf.settings import TrainingSettings
 
 DEFAULT_RATES = {"muon": 0.003, "adamw": 0.002, "adadelta": 0.5}
@@ -71,10 +70,9 @@ class Updater:
             (step + 1) / warm_up, (self._total_steps - step) / max(1, self._total_steps - warm_up)
         )
 
-    def update(self, gradients: Sequence[Tensor], step: int) -> None:
+    def update(self, gradients: Sequence[Tensor], step: int) -> Tensor:
+        """Returns the gradients' norm before clipping."""
         norm = nn.utils.get_total_norm(gradients)
-        if not norm.isfinite():
-            raise divergence("The gradient", step)
         for weight, gradient in zip(self.weights, gradients, strict=True):
             weight.grad = gradient.contiguous()
         if self._settings.max_grad_norm:
@@ -84,6 +82,7 @@ class Updater:
                 group["lr"] = self.rate(step)
             optimizer.step()
             optimizer.zero_grad()
+        return norm
 
     def state(self) -> dict[str, Any]:
         optimizers = [optimizer.state_dict() for optimizer in self._optimizers]
@@ -93,10 +92,6 @@ class Updater:
         self._network.load_state_dict(state["weights"])
         for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
-
-
-def divergence(what: str, step: int) -> BidafError:
-    return BidafError(f"{what} diverged at update {step + 1:,}. Earlier checkpoints are intact; try a lower --lr.")
 
 
 def _optimizers(
