@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import ROOT, existing, python, training_rate
 
 DATA_SETS = ("squad", "nat_questions", "newsqa")
-KIT_QUESTIONS, OUR_QUESTIONS = 64, 480  # the kit pads every window to one length, so a few batches give its speed
+KIT_QUESTIONS, OUR_QUESTIONS = 64, 320  # the kit pads every window to one length, so a few batches give its speed
 # The kit imports an AdamW that transformers has dropped.
 KIT_TRAIN = """
 import runpy, sys, torch, transformers

@@ -100,8 +100,8 @@ class Stages:
         values = self.placed(place | setup.augment[name] | only(self.overrides, *AUGMENT_GROUPS), setup)
         files, method = values.get("train_file", []), build(AugmentSettings, values).method
         recipe = resolved(values, METHOD_GROUPS[method], LabelSettings) | {"wordnet": None}
-        if recipe.get("placed_by"):
-            recipe["placed_by"] = _contents(recipe["placed_by"])
+        if reader := recipe.get("placed_by"):
+            recipe["placed_by"] = _contents(reader)
         out = self.folder / "data" / f"{name}-{content_key(method, recipe, [*map(_contents, files)])[:8]}.json"
         if not out.exists():
             log.info(f"Making {out}")

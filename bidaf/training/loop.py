@@ -41,8 +41,8 @@ class Trainer:
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
         ranks.require_own(self.hardware.device)
-        # Updates made, and windows learnt from.
-        self.step, self.seen = (job.progress["step"], job.progress["seen"]) if job.progress else (0, 0)
+        self.step: int = job.progress["step"] if job.progress else 0  # updates made
+        self.seen: int = job.progress["seen"] if job.progress else 0  # windows learnt from
         recipe, dtype = only(job.values, *RECIPE_GROUPS), self.hardware.dtype
         ranks.require_alike({"data": job.data_hashes, "settings": recipe, "checkpoint": self.step, "precision": dtype})
         self.data_dir = Path(job.values["data_dir"])
