@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -221,5 +222,7 @@ def test_fine_tuning_keeps_the_threshold_on_few_questions_and_reports_before_and
     bidaf("train", "-n", "a", "--init_from", run, *data)
     assert "80 dev questions are too few" in caplog.text
     assert re.search(r"Before fine-tuning: F1 [\d.]+.*\n.*Best: F1 [\d.]+", caplog.text)
-    assert load_model(RUN / "last.pth.tar").decoding == load_model(run).decoding
+    before, after = load_model(run).decoding, load_model(RUN / "last.pth.tar").decoding
+    assert after.calibration != before.calibration
+    assert replace(after, calibration=before.calibration) == before
     assert not same_weights(RUN / "last.pth.tar", run / "best.pth.tar")
