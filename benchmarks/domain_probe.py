@@ -42,7 +42,7 @@ def pooled_vectors(source: str, examples: list[Example]) -> torch.Tensor:
     scanner = Reader.load(source).members[0]
     _, windows, batcher = scanner.prepare(examples)
     vectors = torch.zeros(len(examples), scanner.model.network.encoder.width)
-    for part in by_length(windows[np.unique(windows.example, return_index=True)[1]], 32):
+    for part in by_length(windows[np.unique(windows.example, return_index=True)[1]], 32, scanner.hardware):
         vectors[part.example] = scanner.encode(batcher(part)).pooled.cpu()
     return (vectors - vectors.mean(0)) / vectors.std(0).clamp(min=1e-6)
 

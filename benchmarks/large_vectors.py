@@ -29,7 +29,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        make_up_vectors(home / "vectors.txt", options)
+        make_up_vectors(home / "vectors.txt", data_words(options.train_file), options.glove_file)
         setup = python(home, ROOT / "setup.py", "--glove_file=vectors.txt", "--train_file", *options.train_file)
         train = python(home, ROOT / "train.py", "-n=a", "--num_epochs=0.02")
         print(f"setup: {setup.seconds:.0f} s, {setup.peak_megabytes:.0f} MB; train: {train.peak_megabytes:.0f} MB")
@@ -38,11 +38,14 @@ def main() -> None:
     sys.exit(sizes["best.pth.tar"] >= 200)
 
 
-def make_up_vectors(path: Path, options: argparse.Namespace) -> None:
+def data_words(files: list[Path]) -> list[str]:
+    return unpack_words(Corpus.build(read_examples(files), WordTokenizer(WordVectors.none())).tokens.words)
+
+
+def make_up_vectors(path: Path, words: list[str], real_vectors: Path) -> None:
     random = np.random.default_rng(0)
-    common = unpack_words(read_vectors(options.glove_file, [], WORDS, None).words)
-    corpus = Corpus.build(read_examples(options.train_file), WordTokenizer(WordVectors.none()))
-    rest = sorted(set(unpack_words(corpus.tokens.words)) - set(common))
+    common = unpack_words(read_vectors(real_vectors, [], WORDS, None).words)
+    rest = sorted(set(words) - set(common))
     rest += [f"filler{number}" for number in range(WORDS - len(common) - len(rest))]
     random.shuffle(rest)
     rows = [" ".join(f"{value:.5f}" for value in row) for row in random.normal(0, 0.4, (1000, WIDTH))]

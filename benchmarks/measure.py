@@ -1,39 +1,97 @@
-"""Timing whole commands, as a user would meet them."""
+"""Timing whole processes, as a user would meet them, with the sides taking turns."""
 
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 ROOT = Path(__file__).resolve().parent.parent
+SIDES = ROOT / "benchmarks" / "sides"
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_megabytes: float
+    output: str = ""
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The JSON that a script in `sides/` ends with."""
+        return json.loads(self.output.splitlines()[-1])
+
+    def as_reported(self) -> "Cost":
+        """Without start-up."""
+        return self._replace(seconds=self.report["seconds"])
 
 
-def python(folder: Path, *arguments: object) -> Cost:
-    """Runs Python in `folder`, and shows its output only if it fails."""
-    with tempfile.TemporaryFile("w+") as output:
+class Row(NamedTuple):
+    work: str
+    peer: str
+    theirs: Cost
+    ours: Cost
+    floor: float | None = None
+    items: int | None = None  # if given, the row shows items a second and not seconds
+
+    HEAD = "| Work | Peer | Theirs | Ours | Ratio | Floor | Their peak | Our peak |\n" + "|---" * 8 + "|"
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs.seconds / self.ours.seconds
+
+    def __str__(self) -> str:
+        sides = (self.theirs, self.ours)
+        times = (f"{self.items / side.seconds:,.1f}/s" if self.items else duration(side.seconds) for side in sides)
+        peaks = (f"{side.peak_megabytes / 1000:.1f} GB" for side in sides)
+        floor = f"{self.floor:g}x" if self.floor else ""
+        return f"| {' | '.join([self.work, self.peer, *times, f'{self.ratio:.2f}x', floor, *peaks])} |"
+
+
+def in_turns(rounds: int, **sides: Callable[[], Cost]) -> dict[str, Cost]:
+    """Each side's median. Taking turns spreads a drift in the machine's speed over all of them."""
+    costs = [{name: side() for name, side in sides.items()} for _ in range(rounds)]
+    return {name: statistics.median_low(each[name] for each in costs) for name in sides}
+
+
+def python(
+    folder: Path, *arguments: object, interpreter: str = sys.executable, environment: Mapping[str, str] = {}
+) -> Cost:
+    """Runs Python in `folder`, and shows its messages only if it fails."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=output, stderr=output)
+        command = [interpreter, *map(str, arguments)]
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        errors.seek(0)
         if status:
-            output.seek(0)
-            sys.exit(f"{arguments} failed:\n{output.read()[-3000:]}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+            sys.exit(f"{arguments} failed:\n{errors.read()[-3000:]}")
+        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output.read())
 
 
-def training_rate(run: Path, batches: slice = slice(None)) -> float:
-    """TensorBoard's steps a second, from the first batch's end to the last one's."""
-    points = EventAccumulator(str(run), {"scalars": 0}).Reload().Scalars("train/NLL")[batches]
-    return (points[-1].step - points[0].step) / (points[-1].wall_time - points[0].wall_time)
+def bidaf(folder: Path, *arguments: object) -> Cost:
+    return python(folder, "-m", "bidaf", *arguments)
+
+
+def per_example(cost: Cost, folder: Path, examples_a_step: int = 1, batches: slice = slice(None)) -> Cost:
+    """Of the newest training under `folder`, by its TensorBoard events, from the first batch's end to the last's."""
+    events = max(folder.rglob("events.out.*"), key=lambda path: path.stat().st_mtime)
+    points = EventAccumulator(str(events), {"scalars": 0}).Reload().Scalars("train/NLL")[batches]
+    examples = (points[-1].step - points[0].step) * examples_a_step
+    return cost._replace(seconds=(points[-1].wall_time - points[0].wall_time) / examples)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
 def megabytes(path: Path) -> float:
@@ -41,4 +99,6 @@ def megabytes(path: Path) -> float:
 
 
 def existing(name: str) -> Path:
-    return Path(name).resolve(strict=True)
+    """Not resolved, because an environment's interpreter is a link out of it."""
+    Path(name).stat()
+    return Path(name).absolute()

@@ -1,101 +1,95 @@
-"""Preprocessing, training and prediction beside the CS224N SQuAD kit, through each side's own scripts.
+"""Beside the CS224N SQuAD kit."""
 
-The kit's imports (tensorboardX) must be installed. Exits with 1 if a ratio is under its floor.
-"""
-
-import argparse
 import json
-import random
 import shutil
-import sys
-import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from measure import ROOT, Cost, existing, megabytes, python, training_rate
+from large_vectors import data_words, make_up_vectors
+from measure import SIDES, Cost, Row, bidaf, in_turns, megabytes, per_example, python
+from samples import drawn, squad_file
 
+from bidaf.data import read_examples
 from bidaf.files import open_unpacked
 
-TRAINING_QUESTIONS = 960
-OUR_EPOCHS = 6  # over the same questions, so that our side runs long enough to time
-# The kit's setup.py first downloads a spaCy model that it never uses, so its function is called instead.
-KIT_SETUP = """
-import sys; sys.path.insert(0, sys.argv.pop(1))
-import args, setup, spacy
-files = [sys.argv.pop(1) for _ in range(4)]
-options = args.get_setup_args()
-options.train_file, options.dev_file, options.test_file, options.glove_file = files
-setup.nlp = spacy.blank("en")
-setup.pre_process(options)
-"""
+KIT = "SQuAD kit"
+TRAINING_QUESTIONS = 768
+OUR_EPOCHS = 5  # over the same questions, so that our side runs long enough to time
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kit", type=existing, help="a checkout of the kit")
-    for name in ("dev_file", "test_file", "glove_file"):
-        parser.add_argument(f"--{name}", type=existing, required=True)
-    options = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as name:
-        home = Path(name)
-        with open_unpacked(options.glove_file) as packed, (home / "glove.txt").open("wb") as plain:
-            shutil.copyfileobj(packed, plain)  # the kit reads only plain text
-        rows = [*preprocessing(home, options), *training_and_prediction(home, options)]
-
-    print(f"| {'':44} | {'Kit':>8} | {'bidaf':>8} | {'Ratio':>6} | Floor |")
-    ratios = [ours / kit if "a second" in title else kit / ours for title, kit, ours, _ in rows]
-    for (title, kit, ours, floor), ratio in zip(rows, ratios, strict=True):
-        print(f"| {title:44} | {kit:8.1f} | {ours:8.1f} | {ratio:5.1f}x | {floor:4}x |")
-    sys.exit(any(ratio < row[3] for ratio, row in zip(ratios, rows, strict=True)))
+def preprocessing(home: Path, options: Namespace) -> Iterator[Row]:
+    examples = [example for example in read_examples(options.train_file) if example.usable]
+    theirs, ours = _set_up(home, squad_file(home / "train.json", examples), options)
+    written = f"{megabytes(home / 'kit'):,.0f} MB written against {megabytes(home / 'ours'):,.0f}"
+    yield Row(f"Preprocessing {len(examples):,} questions ({written})", KIT, theirs, ours, 5)
 
 
-def set_up(folder: Path, train_file: Path, options: argparse.Namespace) -> tuple[Cost, Cost]:
-    (folder / "kit/data").mkdir(parents=True)
-    (folder / "ours").mkdir()
-    glove = folder.parent / "glove.txt"
-    with glove.open("rb") as file:
-        width = len(file.readline().split()) - 1
-    files = {"train": train_file, "dev": options.dev_file, "test": options.test_file, "glove": glove}
-    kit = python(folder / "kit", "-c", KIT_SETUP, options.kit, *files.values(), "--glove_dim", width)
-    return kit, python(folder / "ours", ROOT / "setup.py", *(f"--{kind}_file={path}" for kind, path in files.items()))
+def vectors(home: Path, options: Namespace) -> Iterator[Row]:
+    words = data_words(options.train_file)
+    make_up_vectors(home / "vectors.txt", words, options.glove_file)
+    (home / "words.json").write_text(json.dumps(words))
+    theirs = python(home, SIDES / "squad_kit.py", options.squad_kit, "vectors", "vectors.txt", "words.json")
+    ours = python(home, SIDES / "vectors.py", "vectors.txt", "words.json")
+    yield Row("Reading 2.2 million 300-d vectors", KIT, theirs.as_reported(), ours.as_reported(), 5)
 
 
-def preprocessing(home: Path, options: argparse.Namespace) -> list[tuple[str, float, float, int]]:
-    folder = home / "preprocessing"
-    kit, ours = set_up(folder, options.dev_file, options)
-    return [
-        ("Preprocessing, seconds", kit.seconds, ours.seconds, 3),
-        ("Preprocessing, MB written", megabytes(folder / "kit"), megabytes(folder / "ours"), 10),
-    ]
+def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
+    examples = [example for example in read_examples(options.train_file) if example.usable]
+    sample = squad_file(home / "sample.json", drawn(examples, TRAINING_QUESTIONS))
+    few = squad_file(home / "few.json", examples[:5])
+    _set_up(home, sample, options)
+    kit = partial(python, home / "kit", SIDES / "squad_kit.py", options.squad_kit)
 
+    def kit_training(how: str) -> Cost:
+        # The kit saves only when it evaluates: here once, after its last batch, on the small training set.
+        flags = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
+        flags += [f"--eval_steps={TRAINING_QUESTIONS - 60}"] if how == "train" else []
+        return per_example(kit(how, "-n=a", "--num_epochs=1", *flags), home / "kit")
 
-def training_and_prediction(home: Path, options: argparse.Namespace) -> list[tuple[str, float, float, int]]:
-    articles = json.loads(options.dev_file.read_text(encoding="utf-8"))["data"]
-    paragraphs = [paragraph for article in articles for paragraph in article["paragraphs"]]
-    questions = [{**paragraph, "qas": [question]} for paragraph in paragraphs for question in paragraph["qas"]]
-    sample = home / "sample.json"
-    sample.write_text(json.dumps({"data": [{"paragraphs": random.Random(0).sample(questions, TRAINING_QUESTIONS)}]}))
-    set_up(home / "training", sample, options)
-    kit, ours = home / "training/kit", home / "training/ours"
+    def our_training(*flags: str) -> Cost:
+        cost = bidaf(home / "ours", "train", "-n=a", f"--num_epochs={OUR_EPOCHS}", f"--dev_file={few}", *flags)
+        return per_example(cost, home / "ours")
 
-    # The kit saves only when it evaluates: here once, after its last batch, on the small training set.
-    on_sample = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
-    python(
-        kit, options.kit / "train.py", "-n=a", "--num_epochs=1", f"--eval_steps={TRAINING_QUESTIONS - 60}", *on_sample
+    cost = in_turns(
+        options.rounds,
+        ours=our_training,
+        kit=partial(kit_training, "train"),
+        plain=partial(our_training, "--precision=float32"),
+        classic=partial(our_training, "--config=squad/baseline"),
+        bfloat16=partial(kit_training, "bfloat16"),
+        plain_classic=partial(our_training, "--config=squad/baseline", "--precision=float32"),
+        float32=partial(kit_training, "float32"),
     )
-    python(ours, ROOT / "train.py", "-n=a", f"--num_epochs={OUR_EPOCHS}", f"--dev_file={sample}")
+    tuned = f"{KIT}, length-sorted"
+    yield Row("BiDAF training, default model", KIT, cost["kit"], cost["ours"], 18, items=1)
+    yield Row("The same, bfloat16 off", KIT, cost["kit"], cost["plain"], items=1)
+    best = min(("bfloat16", "float32"), key=cost.__getitem__)
+    yield Row("BiDAF training, the kit's network", f"{tuned}, {best}", cost[best], cost["classic"], 3.5, items=1)
+    yield Row("The same, bfloat16 off", f"{tuned}, float32", cost["float32"], cost["plain_classic"], items=1)
 
-    predict = ["-n=a", "--split=dev", "--load_path=save/train/a-01/best.pth.tar"]
-    rates = []
-    for folder, scripts in ((kit, options.kit), (ours, ROOT)):
-        seconds = python(folder, scripts / "test.py", *predict).seconds
-        answered = (folder / "save/test/a-01/dev_submission.csv").read_bytes().count(b"\r\n") - 1
-        rates.append(answered / seconds)
-    return [
-        ("Training, questions a second", *(training_rate(side / "save/train/a-01") for side in (kit, ours)), 12),
-        ("Prediction with start-up, questions a second", rates[0], rates[1], 4),
-    ]
+    def our_prediction(*flags: str) -> Cost:
+        (home / "out.csv").unlink(missing_ok=True)
+        return bidaf(home, "predict", options.dev_file, "--out=out.csv", f"--load_path={options.reader}", *flags)
+
+    cost = in_turns(
+        options.rounds,
+        ours=our_prediction,
+        kit=partial(kit, "test", "-n=a", "--split=dev", "--load_path=save/train/a-01/best.pth.tar"),
+        plain=partial(our_prediction, "--precision=float32"),
+    )
+    yield Row("BiDAF prediction over dev, whole command", f"{KIT}, from its cache", cost["kit"], cost["ours"], 7)
+    yield Row("The same, bfloat16 off", f"{KIT}, from its cache", cost["kit"], cost["plain"])
 
 
-if __name__ == "__main__":
-    main()
+def _set_up(home: Path, train_file: Path, options: Namespace) -> tuple[Cost, Cost]:
+    (home / "kit/data").mkdir(parents=True)
+    (home / "ours").mkdir()
+    with open_unpacked(options.glove_file) as packed, (home / "glove.txt").open("wb") as plain:
+        width = len(packed.readline().split()) - 1
+        packed.seek(0)
+        shutil.copyfileobj(packed, plain)  # the kit reads only plain text
+    files = {"train": train_file, "dev": options.dev_file, "test": options.test_file, "glove": home / "glove.txt"}
+    kit = python(home / "kit", SIDES / "squad_kit.py", options.squad_kit, "setup", *files.values(), width)
+    return kit, bidaf(home / "ours", "setup", *(f"--{kind}_file={path}" for kind, path in files.items()))
