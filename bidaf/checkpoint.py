@@ -3,7 +3,6 @@
 import glob
 import math
 import zipfile
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,9 @@ from typing import Any
 import torch
 
 from bidaf.errors import BidafError
+from bidaf.features.piece_vectors import PieceVectors
 from bidaf.features.tokens import Tokenizer
+from bidaf.features.vectors import WordVectors
 from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.features.words import WordTokenizer
 from bidaf.files import file_hash, write_atomically
@@ -19,15 +20,11 @@ from bidaf.model.network import Network
 from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings, build
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BEST = "best.pth.tar"
 LAST = "last.pth.tar"
 VOCABULARY = "vocabulary.pth.tar"
 SHORTEST_ANSWER_LIMIT = 30
-_TOKENIZERS: dict[str, Callable[[Any], Tokenizer]] = {
-    "words": WordTokenizer.from_state,
-    "wordpieces": WordpieceTokenizer.from_state,
-}
 
 Calibration = dict[str, list[float]]  # weights for "answer" and for "no_answer"; see inference/calibration.py
 
@@ -85,8 +82,7 @@ def load_model(source: str | Path) -> Model:
 def model_from(contents: dict[str, Any], path: Path) -> Model:
     try:
         settings = build(ModelSettings, contents["settings"])
-        state = contents.get("tokenizer") or _vocabulary_beside(path, contents)
-        tokenizer = _TOKENIZERS[state["kind"]](state)
+        tokenizer = _tokenizer(contents.get("tokenizer") or _vocabulary_beside(path, contents))
         with Undrawn():
             network = Network(settings, tokenizer)
         network.load_state_dict(contents["weights"])
@@ -118,7 +114,15 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise BidafError(f"{path} is not a bidaf checkpoint. The course kit's hold no vocabulary and cannot be used.")
     if version > FORMAT_VERSION:
         raise BidafError(f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade bidaf.")
+    if version == 1 and "progress" in contents:  # a run that began before --crop goes on without it
+        contents["progress"]["values"]["crop"] = 0
     return contents
+
+
+def _tokenizer(state: dict[str, Any]) -> Tokenizer:
+    if state["kind"] == "wordpieces":
+        return WordpieceTokenizer.from_state(state)
+    return WordTokenizer(WordVectors.from_state(state) if "words" in state else PieceVectors.from_state(state))
 
 
 def _vocabulary_beside(path: Path, contents: dict[str, Any]) -> dict[str, Any]:

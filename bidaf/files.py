@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import math
 import os
 import re
@@ -27,7 +28,7 @@ _PLAINLY_UTF8 = re.compile(rb"^\xef\xbb\xbf|(?:\xc3|\xe2\x80)[\x80-\xbf]")  # a 
 @contextmanager
 def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a plain or gzipped file, whatever its name."""
-    with path.open("rb") as file:
+    with io.BufferedReader(io.FileIO(path), 1 << 18) as file:
         try:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

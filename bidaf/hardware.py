@@ -1,9 +1,10 @@
 """Where a network runs, in which precision, and how it shares out a CPU's cores.
 
-An LSTM's steps are too small to divide well between threads. So on a CPU, recurrent networks run in
-lanes: several batches at once, each on its own share of the cores.
+Small products do not divide well between threads, and large batches fall out of the cache. So a CPU works
+in lanes: several small batches at once, each on its own share of the cores.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,14 +29,24 @@ class Hardware:
     device: torch.device
     dtype: torch.dtype
     recurrent: bool
+    int8: bool = False  # for the linear layers' products; all else is in `dtype`
 
     @classmethod
     def pick(cls, settings: HardwareSettings, *, recurrent: bool) -> "Hardware":
         device = _device(settings.device)
         if device.type == "cpu":
             allocator.tune(recurrent=recurrent)
-        fast = "bfloat16" if _bfloat16_is_fast(device, recurrent) else "float32"
-        return cls(device, getattr(torch, fast if settings.precision == "auto" else settings.precision), recurrent)
+        int8 = settings.precision == "int8"
+        if int8 and not (device.type == "cpu" and torch.cpu._is_vnni_supported()):
+            raise BidafError("--precision int8 takes --device cpu, and a processor with AVX-512 VNNI. Leave it out.")
+        fast = torch.bfloat16 if _bfloat16_is_fast(device, recurrent) else torch.float32
+        dtype = {"float32": torch.float32, "bfloat16": torch.bfloat16}.get(settings.precision, fast)
+        return cls(device, dtype, recurrent, int8 and not recurrent)
+
+    @property
+    def has_onednn(self) -> bool:
+        x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        return self.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
 
     def __str__(self) -> str:
         threads = f", {torch.get_num_threads()} threads" if self.device.type == "cpu" else ""
@@ -47,9 +58,12 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False)
 
     def lane_count(self, jobs: int) -> int:
-        if self.device.type != "cpu" or not self.recurrent:
-            return 1
-        return max(1, min(jobs, torch.get_num_threads(), _MOST_LANES))
+        return max(1, min(jobs, torch.get_num_threads(), _MOST_LANES)) if self.device.type == "cpu" else 1
+
+    @property
+    def most_batch_tokens(self) -> float:
+        """In a batch that is only read."""
+        return math.inf if self.device.type != "cpu" else 4400 if self.recurrent else 560
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:

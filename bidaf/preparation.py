@@ -22,6 +22,7 @@ from bidaf.features.vectors import WordVectors, read_vectors
 from bidaf.features.words import WordTokenizer
 from bidaf.files import content_key, file_hash, read_text, write_json
 from bidaf.settings import (
+    MODEL_VECTORS,
     NO_VECTORS,
     DataSettings,
     LabelSettings,
@@ -88,12 +89,17 @@ class Sources:
         """With vectors for the data's words and the commonest others."""
         plain = WordTokenizer(WordVectors.none())
         corpora = [Corpus.build(examples, plain, self.data_dir) for examples in split_examples if examples]
-        wanted = self.vectors
-        if (wanted.glove_file or "").lower() == NO_VECTORS:
+        wanted, source = self.vectors, self.vectors.glove_file or ""
+        if source.startswith(MODEL_VECTORS):
+            from bidaf.features.piece_vectors import PieceVectors  # it needs torch, which `setup` otherwise does not
+
+            pieces = PieceVectors.from_pretrained(source.removeprefix(MODEL_VECTORS), wanted.glove_dim)
+            log.info(f"Vectors: of width {pieces.width} for every word, from {len(pieces.table):,} wordpieces")
+            return WordTokenizer(pieces)
+        if source.lower() == NO_VECTORS:
             log.info("No pretrained vectors: word vectors will be learnt from the training data.")
             return plain
-        given = wanted.glove_file and _existing(wanted.glove_file, "--glove_file")
-        path = Path(given or download(wanted.glove_url, self.data_dir))
+        path = Path(_existing(source, "--glove_file") if source else download(wanted.glove_url, self.data_dir))
         words = sorted({word for corpus in corpora for word in unpack_words(corpus.tokens.words)})
         arrays = cached(
             self.data_dir,

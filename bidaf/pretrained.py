@@ -8,18 +8,19 @@ from typing import Any
 import torch
 
 from bidaf import hub
-from bidaf.checkpoint import SHORTEST_ANSWER_LIMIT, Decoding, Model, load_model
+from bidaf.checkpoint import BEST, SHORTEST_ANSWER_LIMIT, Decoding, Model, load_model
+from bidaf.data.loading import data_files
 from bidaf.errors import BidafError
 from bidaf.features.wordpieces import WordpieceTokenizer
-from bidaf.files import drafted
+from bidaf.files import drafted, file_hash
 from bidaf.model.network import Network
 from bidaf.model.undrawn import Undrawn
-from bidaf.settings import ModelSettings, build
+from bidaf.settings import BUNDLED_READER, ModelSettings, build
 
 
 def open_model(source: str | Path) -> Model:
-    """The reader that a checkpoint, a run folder, or a Hugging Face name or folder stands for."""
-    path = Path(source)
+    """The reader that a checkpoint, a run folder, or a Hugging Face name or folder, or `bundled` stands for."""
+    path = _place(source)
     in_a_local_folder = len(path.parts) > 1 and Path(path.parts[0]).exists()
     is_hub_name = str(source) == path.as_posix() and len(path.parts) <= 2 and path.suffix not in (".tar", ".pth", ".pt")
     if not (path / "config.json").is_file() and (path.exists() or in_a_local_folder or not is_hub_name):
@@ -33,6 +34,19 @@ def open_model(source: str | Path) -> Model:
         raise BidafError(f"{source} has not been trained to answer questions. Train it with --encoder {source}.")
     decoding = {"abstain": False, "threshold": 0.0, "max_ans_len": SHORTEST_ANSWER_LIMIT} | exported.get("decoding", {})
     return Model(settings, tokenizer, network, Decoding(**decoding))
+
+
+def contents_of(name: str) -> object:
+    """What stands for a reader, a file or a folder in a cache's key. A name on the hub stands for itself."""
+    path = _place(name)
+    if not name or not path.exists():
+        return name
+    files = [path / BEST] if (path / BEST).exists() else data_files([path])
+    return [(file.name, file_hash(file)) for file in files]
+
+
+def _place(source: str | Path) -> Path:
+    return Path(__file__).with_name("bundled") if source == BUNDLED_READER else Path(source)
 
 
 def pretrained_network(settings: ModelSettings, tokenizer: WordpieceTokenizer) -> tuple[Network, bool]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
-from typing import Annotated, Any, Literal, TypeVar, cast, dataclass_transform
+from typing import Annotated, Any, Literal, TypeVar, cast, dataclass_transform, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
@@ -17,7 +17,9 @@ Switch = Annotated[bool, "switch"]  # a flag that never takes a value
 
 SPLITS = ("train", "dev", "test")
 SPLIT_FILES = tuple(f"{split}_file" for split in SPLITS)
+BUNDLED_READER = "bundled"
 NO_VECTORS = "none"
+MODEL_VECTORS = "hf:"  # before the name of a model whose embedding table gives the vectors
 CS224N = "https://raw.githubusercontent.com/minggg/squad/3b6aa9c/data"
 
 
@@ -56,12 +58,14 @@ class DataSettings:
 class VectorSettings:
     """Word vectors"""
 
-    glove_file: str | None = setting(None, "GloVe, fastText or word2vec text (plain, gzip or zip), or `none`")
+    glove_file: str | None = setting(
+        None, "GloVe, fastText or word2vec text (plain, gzip or zip); `hf:distilbert` or another model; or `none`"
+    )
     glove_url: str = setting(
         "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
         "where to get vectors when there is no --glove_file",
     )
-    glove_dim: int | None = setting(None, "which width to take from a zip that holds several", ge=1)
+    glove_dim: int | None = setting(None, "which width to take from a zip of several, or from a model", ge=1)
     common_words: int = setting(200_000, "commonest words to keep besides the data's own", ge=0)
 
 
@@ -114,6 +118,7 @@ class TrainingSettings:
     l2_wd: float | None = setting(None, "weight decay; by default 0.1 with Muon, else 0", ge=0)
     max_grad_norm: float = setting(5.0, "clip gradients to this norm; 0 leaves them as they are", ge=0)
     ema_decay: float = setting(0.999, "decay of the weight average that is evaluated and saved", ge=0, lt=1)
+    crop: int = setting(71, "tokens kept of each passage in the first 80% of training; 0 keeps them all", ge=0, le=4096)
     shuffle_examples: float = setting(0.05, "share of examples whose tokens are shuffled", ge=0, le=1)
     shuffle_tokens: float = setting(0.1, "share of such an example's tokens that move", ge=0, le=1)
     seed: int = setting(224, "seed for weights, data order and dropout", ge=0, lt=2**63)
@@ -142,11 +147,23 @@ class AdversarySettings:
 
 
 @group
+class TeacherSettings:
+    """Distillation"""
+
+    teacher: Names = setting((), "a reader whose span scores are learnt beside the labels; several make an ensemble")
+    teacher_abstains: bool | None = setting(None, "true for a Hugging Face teacher that was trained on SQuAD 2.0")
+    teacher_weight: float = setting(0.7, "the teacher's part of the loss; the label has the rest", gt=0, le=1)
+    teacher_share: float = setting(1.0, "share of the questions to put to the teacher, if it is slow", gt=0, le=1)
+
+
+@group
 class HardwareSettings:
     """Hardware"""
 
     device: str = setting("auto", "`auto` picks CUDA, then MPS, then the CPU; or `cpu`, `cuda:1`, ...")
-    precision: Literal["auto", "float32", "bfloat16"] = setting("auto", "`auto` picks what is fast there")
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = setting(
+        "auto", "`auto` picks what is fast there; `int8` is for answering with a transformer on a CPU"
+    )
 
 
 @group
@@ -170,7 +187,9 @@ class StartSettings:
 class ReaderSettings:
     """Reader"""
 
-    load_path: Names = setting((), "a checkpoint, a run folder or a Hugging Face model; several make an ensemble")
+    load_path: Names = setting(
+        (), "a checkpoint, a run folder, a Hugging Face model or `bundled`; several make an ensemble"
+    )
     batch_size: int = setting(32, "windows read at once", ge=1)
 
 
@@ -178,7 +197,9 @@ class ReaderSettings:
 class AugmentSettings:
     """Augmenting"""
 
-    method: Literal["eda", "questions", "refine"] = setting("eda", "edit passages, write questions, or move answers")
+    method: Literal["eda", "questions", "negatives", "refine"] = setting(
+        "eda", "edit passages, write questions, make unanswerable ones, or move answers"
+    )
 
 
 @group
@@ -207,6 +228,20 @@ class GenerationSettings:
     chunk_sentences: int = setting(16, "sentences in a chunk; chunks overlap by half", ge=2)
 
 
+NegativeChange = Literal["name", "number", "opposite", "negation", "passage"]
+
+
+@group
+class NegativeSettings:
+    """For --method negatives"""
+
+    changes: Annotated[tuple[NegativeChange, ...], _ONE_OR_MORE] = setting(
+        get_args(NegativeChange), "each question gets one of these that it allows, drawn at random", min_length=1
+    )
+    share: float = setting(0.5, "share of the answerable questions to start from", gt=0, le=1)
+    negative_seed: int = setting(224, "seed for the changes", ge=0)
+
+
 @group
 class RefinementSettings:
     """For --method refine"""
@@ -215,10 +250,15 @@ class RefinementSettings:
     placed_by: str | None = setting(None, "a trained reader to choose the place, instead of the sentence encoder")
 
 
-METHOD_GROUPS = {"eda": EdaSettings, "questions": GenerationSettings, "refine": RefinementSettings}
+METHOD_GROUPS = {
+    "eda": EdaSettings,
+    "questions": GenerationSettings,
+    "negatives": NegativeSettings,
+    "refine": RefinementSettings,
+}
 AUGMENT_GROUPS = (AugmentSettings, *METHOD_GROUPS.values(), LabelSettings, HardwareSettings)
 SOURCE_GROUPS = (DataSettings, LabelSettings, VectorSettings)
-RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings, AdversarySettings)
+RECIPE_GROUPS = (ModelSettings, TrainingSettings, AnswerSettings, AdversarySettings, TeacherSettings)
 TRAIN_GROUPS = (RunSettings, StartSettings, *SOURCE_GROUPS, *RECIPE_GROUPS, HardwareSettings)
 READER_GROUPS = (ReaderSettings, AnswerSettings, HardwareSettings)
 
@@ -257,6 +297,6 @@ def with_paths(values: Values, change: Callable[[str], str]) -> dict[str, Any]:
     """`values` with `change` applied to the name of every input file."""
     data, vectors = build(DataSettings, values), build(VectorSettings, values).glove_file
     changed: dict[str, Any] = {name: [*map(change, getattr(data, name))] for name in SPLIT_FILES if name in values}
-    if vectors and vectors.lower() != NO_VECTORS:
+    if vectors and vectors.lower() != NO_VECTORS and not vectors.startswith(MODEL_VECTORS):
         changed["glove_file"] = change(vectors)
     return {**values, **changed}

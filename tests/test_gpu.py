@@ -9,7 +9,6 @@ from torch.overrides import TorchFunctionMode
 
 from bidaf import Reader
 from bidaf.data import read_examples
-from bidaf.model import transformer
 from bidaf.training.learner import Learner
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -53,7 +52,7 @@ def train_under(request, tiny_encoder, monkeypatch):
 
 
 def test_a_step_reads_no_tensor(train_under, monkeypatch):
-    monkeypatch.setattr(transformer, "FastDropout", nullcontext)  # it reads a seed, and serves CPUs only
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # so that it takes a GPU's way, where the two differ
     assert train_under(NoReading, "cpu") == [0, 1, 2]
 
 

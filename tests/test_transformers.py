@@ -13,7 +13,6 @@ from bidaf.checkpoint import load_model
 from bidaf.data import Example
 from bidaf.features import wordpieces
 from bidaf.inference.scanning import ScanOptions
-from bidaf.model.cpu_dropout import FastDropout
 
 PAIRS = [("Who designed the tower?", "The tower was designed by Zoë Marsh,  in 1802.\nIt stands."), ("When?", "1911")]
 RUN = Path("save/train/a-01")
@@ -88,17 +87,6 @@ def test_a_long_text_gets_the_same_wordpieces_in_parts_as_whole(qa_model, monkey
     monkeypatch.setattr(wordpieces, "_PARTS_AT_ONCE", 3)
     for name, column in vars(tokenizer.tokenize(texts)).items():
         assert column.tolist() == getattr(whole, name).tolist(), name
-
-
-def test_fast_dropout_is_ordinary_dropout_and_its_attention_is_torchs():
-    torch.manual_seed(0)
-    inputs, mask = torch.randn(3, 2, 4, 9, 8), torch.arange(9) < torch.tensor([9, 5])[:, None, None, None]
-    with FastDropout():
-        dropped = torch.nn.Dropout(0.2)(torch.ones(101, 999))
-        attended = torch.nn.functional.scaled_dot_product_attention(*inputs, attn_mask=mask)
-    assert dropped.unique().tolist() == [0, 1.25]
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
-    torch.testing.assert_close(attended, torch.nn.functional.scaled_dot_product_attention(*inputs, attn_mask=mask))
 
 
 def test_neighbouring_windows_share_128_pieces(qa_model):

@@ -1,13 +1,18 @@
 import gzip
 import io
+import shutil
 import zipfile
 
 import numpy as np
 import pytest
-from helpers import write
+import torch
+import transformers
+from helpers import TINY, bidaf, write
 
-from bidaf import BidafError
-from bidaf.features.cache import unpack_words
+from bidaf import BidafError, Reader
+from bidaf.features.cache import pack_words, unpack_words
+from bidaf.features.lexicon import Lexicon
+from bidaf.features.piece_vectors import PieceVectors
 from bidaf.features.vectors import read_vectors
 
 GLOVE = "the 0.5 1\n. . . 2 3\n\u0085 4 5\n... 6 7\nrare 8 -9e-1\nRare 1 1\nother 0 0\n".encode()
@@ -65,3 +70,36 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
 def test_the_width_picks_a_file_from_a_zip():
     archive = write("v.zip", zipped(**{"g.1d.txt": "a 0.5\n", "g.2d.txt": GLOVE}))
     assert [read_vectors(archive, [], 10, width).width for width in (1, 2)] == [1, 2]
+
+
+@pytest.mark.parametrize("blank", [b" ", b"\t"])
+def test_far_down_a_file_the_datas_words_are_found_and_a_cut_is_noticed(blank):
+    rows = b"".join(b"w%d %d 1\n" % (number, number) for number in range(50)).replace(b" ", blank)
+    vectors = read_vectors(write("v", b"50 2\n" + rows), ["W40"], common_words=2, width=None)
+    assert vectors.table[:, 0].tolist() == [0, 1, 40]
+    with pytest.raises(BidafError, match="line 51"):
+        read_vectors(write("v", rows + b"cut 0.1"), [], common_words=2, width=None)
+
+
+def test_a_models_vector_for_a_word_is_the_mean_of_its_wordpieces(tiny_encoder):
+    vectors, spelled = PieceVectors.from_pretrained(str(tiny_encoder), None), ["tower", "Towertower", "the", "\u200b"]
+    words = Lexicon(pack_words(spelled), vectors, 16).describe(np.arange(4), torch.device("cpu"))
+    table = transformers.AutoModel.from_pretrained(tiny_encoder).get_input_embeddings().weight.detach()
+    pieces = transformers.AutoTokenizer.from_pretrained(tiny_encoder)(spelled[:3], add_special_tokens=False)
+    assert len(pieces["input_ids"][1]) > 1
+    means = torch.stack([table[ids].mean(0) for ids in pieces["input_ids"]]) - table.mean(0)
+    ours, theirs = (each @ each.T / each.square().sum() for each in (words.vectors[:3], means))  # rotation aside
+    torch.testing.assert_close(ours, theirs, atol=0.01, rtol=0)
+    assert not words.vectors[3].any()
+    assert words.rarity[2] < words.rarity[0] <= words.rarity[1] == 1
+
+
+def test_a_reader_keeps_a_models_vectors_and_no_longer_needs_the_model(tiny_encoder, refused):
+    shutil.copytree(tiny_encoder, "model")
+    flags = ["train", "-n", "a", *TINY, "--num_epochs", 0.1, "--glove_file", "hf:model"]
+    assert "width 16" in refused(*flags, "--glove_dim", 17)
+    bidaf(*flags, "--glove_dim", 6)
+    shutil.rmtree("model")
+    reader = Reader.load("save/train/a-01")
+    assert reader.members[0].model.tokenizer.vectors.width == 6
+    assert reader.top_answers("Who?", "Xanthippe \ud83d 漢字")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bidaf.augment.eda import eda
 from bidaf.augment.generation import generate
+from bidaf.augment.negatives import negatives
 from bidaf.augment.refinement import by_reader, by_sentence, refine, sentence_encoder
 from bidaf.augment.wordnet import WordNet
 from bidaf.augment.writer import Writer
@@ -25,6 +26,7 @@ from bidaf.settings import (
     GenerationSettings,
     HardwareSettings,
     LabelSettings,
+    NegativeSettings,
     RefinementSettings,
     Values,
     build,
@@ -41,6 +43,8 @@ def augment(files: Sequence[str], out: Path, values: Values) -> None:
     if settings.method == "questions":
         generation = build(GenerationSettings, values)
         made = generate(_passages(files), generation, Writer(generation.generator, hardware), notes, tally)
+    elif settings.method == "negatives":
+        made = negatives(_labelled(files, values), build(NegativeSettings, values), tally)
     elif settings.method == "refine":
         examples, judges = _labelled(files, values), build(RefinementSettings, values)
         if judges.placed_by and "sentence_encoder" in values:

@@ -16,7 +16,7 @@ VERBS = {
     "check": "say what is in a data file",
     "predict": "answer the questions of any data file",
     "ask": "answer a question from text files",
-    "augment": "make more training data: EDA, generated questions, span refinement",
+    "augment": "make more training data: EDA, generated or unanswerable questions, span refinement",
     "reproduce": "run a folder of set-ups, and tabulate the results",
     "export": "write a transformer reader as a Hugging Face folder",
 }

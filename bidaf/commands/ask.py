@@ -48,7 +48,7 @@ FLAGS = Flags("ask", __doc__, GROUPS, positional=["question", "files"])
 def run(values: Values) -> None:
     settings = build(AskSettings, values)
     if not settings.question.strip() or bool(settings.files) == (settings.context is not None):
-        raise BidafError('Give a question, then either files or --context: bidaf ask "Who?" notes.txt --load_path RUN')
+        raise BidafError('Give a question, then either files or --context: bidaf ask "Who?" notes.txt')
     texts: dict[str | None, str] = {name: _read(name) for name in settings.files} or {None: settings.context or ""}
     names, passages = list(texts), list(texts.values())
 

@@ -1,4 +1,4 @@
-"""Make training data, as a SQuAD file: edited copies, generated questions, or better-placed answers."""
+"""Make training data, as a SQuAD file: edited copies, generated or unanswerable questions, or better-placed answers."""
 
 from pathlib import Path
 

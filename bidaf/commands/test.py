@@ -48,6 +48,8 @@ def run(values: Values) -> None:
         raise BidafError(f"--sub_file {sub_file} should be a plain name that ends in .csv.")
     if "split" not in values and "test_file" in values and "dev_file" not in values:
         raise BidafError("Add --split test to answer --test_file.")
+    if not settings["load_path"]:  # no default, or a student could hand in the bundled reader's answers unawares
+        raise BidafError("Name a reader with --load_path: a run folder, a checkpoint, a Hugging Face model or bundled.")
 
     with RunLog() as run_log:
         reader = load_reader(values)

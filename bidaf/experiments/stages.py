@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from bidaf.augment.making import augment
-from bidaf.checkpoint import BEST, LAST
-from bidaf.data.loading import data_files
+from bidaf.checkpoint import LAST
 from bidaf.errors import BidafError
-from bidaf.files import content_key, file_hash, write_json
+from bidaf.files import content_key, write_json
 from bidaf.inference import Reader
 from bidaf.inference.submission import Exam
 from bidaf.model.network import is_transformer
 from bidaf.preparation import Sources
+from bidaf.pretrained import contents_of
 from bidaf.settings import (
     AUGMENT_GROUPS,
     METHOD_GROUPS,
@@ -31,6 +31,7 @@ from bidaf.settings import (
     LabelSettings,
     ModelSettings,
     RunSettings,
+    TeacherSettings,
     TrainingSettings,
     Values,
     build,
@@ -78,7 +79,7 @@ class Stages:
     def answers(self, runs: Sequence[Path], exam: Exam) -> Path:
         """A folder with the predictions of these runs together."""
         questions = [(example.id, example.question, example.context) for example in exam.examples]
-        folder = self.folder / "answers" / content_key([_contents(str(run)) for run in runs], questions)
+        folder = self.folder / "answers" / content_key([contents_of(str(run)) for run in runs], questions)
         if not (folder / _FINISHED).exists():
             log.info(f"Answering with {', '.join(run.name for run in runs)}")
             exam.write(exam.sit(Reader.load(runs, **only(self.overrides, HardwareSettings))), folder)
@@ -101,8 +102,8 @@ class Stages:
         files, method = values.get("train_file", []), build(AugmentSettings, values).method
         recipe = resolved(values, METHOD_GROUPS[method], LabelSettings) | {"wordnet": None}
         if reader := recipe.get("placed_by"):
-            recipe["placed_by"] = _contents(reader)
-        out = self.folder / "data" / f"{name}-{content_key(method, recipe, [*map(_contents, files)])[:8]}.json"
+            recipe["placed_by"] = contents_of(reader)
+        out = self.folder / "data" / f"{name}-{content_key(method, recipe, [*map(contents_of, files)])[:8]}.json"
         if not out.exists():
             log.info(f"Making {out}")
             augment(files, out, values)
@@ -135,17 +136,10 @@ def _key(values: Values, transformer: bool) -> str:
     """A hash of everything that decides a run's weights, and of nothing else."""
     sources = Sources.after_setup(values)
     settings = resolved(values, *RECIPE_GROUPS) | flatten(sources.labels) | {"v2": sources.data.use_squad_v2}
-    data = [[_contents(name) for name in sources.files(split)] for split in ("train", "dev")]
+    settings["teacher"] = [*map(contents_of, build(TeacherSettings, values).teacher)]
+    data = [[contents_of(name) for name in sources.files(split)] for split in ("train", "dev")]
     if "init_from" in values or transformer:
-        start: object = _contents(values.get("init_from") or values["encoder"])
+        start: object = contents_of(values.get("init_from") or values["encoder"])
     else:
-        start = flatten(sources.vectors) | {"glove_file": _contents(sources.vectors.glove_file or "")}
+        start = flatten(sources.vectors) | {"glove_file": contents_of(sources.vectors.glove_file or "")}
     return content_key(settings, data, start)[:8]
-
-
-def _contents(name: str) -> object:
-    """What stands for a run, a file or a folder in a key. Anything else, such as a hub name, stands for itself."""
-    if not name or not Path(name).exists():
-        return name
-    files = [Path(name, BEST)] if Path(name, BEST).exists() else data_files([name])
-    return [(file.name, file_hash(file)) for file in files]

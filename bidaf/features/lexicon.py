@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from bidaf.features.cache import unpack_words
-from bidaf.features.vectors import WordVectors
+from bidaf.features.tokens import ranges, running_total
+from bidaf.features.vectors import Vectors
 from bidaf.hardware import to_device
 
 CHARACTERS = 512
@@ -22,15 +24,17 @@ class Words(NamedTuple):
 
     vectors: Tensor  # (words, width); zero for a word without one
     characters: Tensor  # (words, char_limit); zero past the word's end
-    rarity: Tensor  # (words, 1): log rank in the vector file, from 0 to 1
+    rarity: Tensor  # (words, 1): log rank by frequency, from 0 to 1
     keys: Tensor  # (words, 3): hashes of the word, its lower case and its first five letters
 
 
 class Lexicon:
-    def __init__(self, packed_words: np.ndarray, vectors: WordVectors, char_limit: int) -> None:
+    def __init__(self, packed_words: np.ndarray, vectors: Vectors, char_limit: int) -> None:
         words = unpack_words(packed_words)
-        self._table = vectors.table
-        self._rows = vectors.rows(words)
+        self._vectors, self._bags = vectors, vectors.bags(words)
+        self._bag_starts = running_total(self._bags.sizes)
+        ranks = np.where(self._bags.ranks < 0, _RAREST_RANK, np.minimum(self._bags.ranks, _RAREST_RANK))
+        self._rarity = (np.log1p(ranks) / np.log1p(_RAREST_RANK)).astype(np.float32)
         points = np.array(words, f"U{char_limit}").view(np.uint32).reshape(-1, char_limit)
         shared = _OWN_CHARACTERS + points % (CHARACTERS - _OWN_CHARACTERS)
         self._characters = np.where(points < _OWN_CHARACTERS, points, shared).astype(np.int16)
@@ -38,15 +42,19 @@ class Lexicon:
         self._keys = np.fromiter((zlib.crc32(form.encode()) for form in forms), np.int64).reshape(-1, 3)
 
     def describe(self, ids: np.ndarray, device: torch.device) -> Words:
-        rows = self._rows[ids]
-        known = rows >= 0
-        vectors = np.zeros((len(ids), self._table.shape[1]), np.float16)
-        vectors[known] = self._table[rows[known]]
-        rank = np.where(known, np.minimum(rows, _RAREST_RANK), _RAREST_RANK)
-        rarity = (np.log1p(rank) / np.log1p(_RAREST_RANK)).astype(np.float32)
+        sizes = self._bags.sizes[ids]
+        rows = self._bags.rows[ranges(self._bag_starts[ids], sizes)]
+        parts = to_device(self._vectors.table[rows], device).float() * self._vectors.scale
         return Words(
-            vectors=to_device(vectors, device).float(),
+            vectors=_means(parts, to_device(running_total(sizes)[:-1], device)),
             characters=to_device(self._characters[ids], device).long(),
-            rarity=to_device(rarity[:, None], device),
+            rarity=to_device(self._rarity[ids, None], device),
             keys=to_device(self._keys[ids], device),
         )
+
+
+def _means(parts: Tensor, firsts: Tensor) -> Tensor:
+    """Of each stretch of rows, from one of `firsts` to the next; zero where there are none."""
+    if not parts.numel():
+        return parts.new_zeros(len(firsts), parts.shape[1])
+    return embedding_bag(torch.arange(len(parts), device=parts.device), parts, firsts, mode="mean")

@@ -4,14 +4,14 @@ import codecs
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedReader
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -21,12 +21,39 @@ from bidaf.files import open_unpacked
 from bidaf.progress import progress_bar
 
 _ROWS_AT_ONCE = 10_000
+_BLANK = re.compile(rb"[ \t]")
+
+
+class Bags(NamedTuple):
+    """For each of some words, the rows of a table whose mean is its vector."""
+
+    rows: np.ndarray  # of all the words, one after the other
+    sizes: np.ndarray
+    ranks: np.ndarray  # by frequency; -1 for a word that is too rare to have one
+
+
+class Vectors(Protocol):
+    @property
+    def table(self) -> np.ndarray: ...
+
+    @property
+    def scale(self) -> float:
+        """What the table's entries are multiplied by."""
+
+    @property
+    def width(self) -> int: ...
+
+    def bags(self, words: Sequence[str]) -> Bags: ...
+
+    def state(self) -> dict[str, Any]:
+        """Strings, numbers and tensors, for a checkpoint."""
 
 
 @dataclass(frozen=True)
 class WordVectors:
     words: np.ndarray  # packed, commonest first
     table: np.ndarray  # (words, width), float16
+    scale = 1.0
 
     @classmethod
     def none(cls) -> "WordVectors":
@@ -46,6 +73,19 @@ class WordVectors:
         found = (next((row_of[form] for form in _spellings(word) if form in row_of), -1) for word in words)
         return np.fromiter(found, np.int64, len(words))
 
+    def bags(self, words: Sequence[str]) -> Bags:
+        rows = self.rows(words)
+        return Bags(rows[rows >= 0], (rows >= 0).astype(np.int64), rows)
+
+    def state(self) -> dict[str, Any]:
+        import torch
+
+        return {"words": torch.from_numpy(self.words), "vectors": torch.from_numpy(self.table)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "WordVectors":
+        return cls(state["words"].numpy(), state["vectors"].numpy())
+
 
 def _spellings(word: str) -> tuple[str, ...]:
     return word, word.lower(), word.capitalize(), word.upper()
@@ -58,8 +98,8 @@ def read_vectors(path: Path, data_words: Collection[str], common_words: int, wid
     blocks: list[np.ndarray] = []
     pending: dict[int, bytes] = {}
     with _open_vectors(path, width) as file:
-        entries = progress_bar("Reading vectors", _entries(file, path), unit=" words")
-        for rank, (line, word, numbers) in enumerate(entries):
+        lines = progress_bar("Reading vectors", file, unit=" words")
+        for rank, (line, word, numbers) in enumerate(_entries(lines, path, common_words, wanted)):
             if rank == 0 or ((rank < common_words or word in wanted) and word not in kept):
                 if len(pending) == _ROWS_AT_ONCE:
                     blocks.append(_parse(pending, path))
@@ -103,10 +143,18 @@ def _member(archive: zipfile.ZipFile, path: Path, width: int | None) -> str:
     return chosen[0]
 
 
-def _entries(file: IO[bytes], path: Path) -> Iterator[tuple[int, str, bytes]]:
-    """Each row's line number, word and unparsed numbers. Bytes, so that no odd character ends a line."""
-    width, promised, rows = 0, None, 0
-    for line, content in enumerate(file, 1):
+def _entries(lines: Iterable[bytes], path: Path, first: int, wanted: Set[str]) -> Iterator[tuple[int, str, bytes]]:
+    """The line number, word and unparsed numbers of the `first` rows, and of later ones that may be `wanted`.
+
+    Lines are bytes, so that no odd character ends one.
+    """
+    width, promised, rows, openings = 0, None, 0, {word.encode() for word in wanted}
+    for line, content in enumerate(lines, 1):
+        # A line with no end is always looked at, because that is where a file is cut off.
+        blank = rows > first and content[-1:] == b"\n" and _BLANK.search(content)
+        if blank and content[: blank.start()] not in openings:
+            rows += 1
+            continue
         row = content.rstrip().replace(b"\t", b" ")
         if not width:
             if row.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\r" in row:

@@ -49,13 +49,7 @@ class WordpieceTokenizer:
 
     @cached_property
     def _backend(self) -> Any:
-        from tokenizers import Tokenizer
-
-        backend = Tokenizer.from_str(self.files["tokenizer.json"])
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = True  # "[SEP]" in a user's text is only text
-        return backend
+        return backend_of(self.files["tokenizer.json"])
 
     @cached_property
     def layout(self) -> list[Part]:
@@ -96,6 +90,16 @@ class WordpieceTokenizer:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "WordpieceTokenizer":
         return cls({file: state["files"][file] for file in FILES})
+
+
+def backend_of(tokenizer_json: str) -> Any:
+    from tokenizers import Tokenizer
+
+    backend = Tokenizer.from_str(tokenizer_json)
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = True  # "[SEP]" in a user's text is only text
+    return backend
 
 
 def _parts(text: str) -> Iterator[tuple[int, str]]:

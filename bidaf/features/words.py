@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -19,7 +19,7 @@ import numpy as np
 
 from bidaf.features.cache import pack_words
 from bidaf.features.tokens import Tokens, as_unicode, ranges, running_total
-from bidaf.features.vectors import WordVectors
+from bidaf.features.vectors import Vectors
 
 # Bounded, because spaCy's time is quadratic in the length of a run of punctuation.
 _RUN = re.compile(r"\S{1,100}\s*|\s+")
@@ -29,10 +29,10 @@ _SPACY_LOCK = threading.Lock()  # its tokeniser writes to a vocabulary and a cac
 
 @dataclass(frozen=True)
 class WordTokenizer:
-    vectors: WordVectors
+    vectors: Vectors
     marks = 1  # the no-answer slot
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return f"spacy {version('spacy')}"
 
@@ -63,14 +63,7 @@ class WordTokenizer:
         )
 
     def state(self) -> dict[str, Any]:
-        import torch
-
-        arrays = {"words": self.vectors.words, "vectors": self.vectors.table}
-        return {"kind": "words"} | {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "WordTokenizer":
-        return cls(WordVectors(state["words"].numpy(), state["vectors"].numpy()))
+        return {"kind": "words"} | self.vectors.state()
 
 
 @cache
@@ -86,6 +79,8 @@ def _english() -> Any:
 def _split(run: str) -> tuple[tuple[str, int, bool], ...]:
     """Each token of a run, its offset, and whether it begins inside a word, as "n't" does."""
     with _SPACY_LOCK:
+        if run.isascii() and run.isalpha() and run not in _english().rules:  # most runs; spaCy would not split them
+            return ((run, 0, False),)
         if len(_english().vocab) > _MOST_SPACY_WORDS:  # it never forgets a word, so a server's would grow for ever
             _english.cache_clear()
         return tuple(

@@ -82,7 +82,7 @@ def _score_spans(
         for passage, spans in zip(corpus.passages, proposals, strict=True)
     ]
     scores = [np.full(len(spans) + 1, -math.inf) for spans in proposals]
-    parts = by_length(windows, options.batch_size)
+    parts = by_length(windows, options.batch_size, member.hardware)
     for part in progress_bar("Scoring", parts) if options.progress else parts:
         tables = member.span_scores(batcher(part), member.model.settings.window)[0].cpu().numpy()
         for table, example, first, length in zip(tables, part.example, part.first, part.length, strict=True):

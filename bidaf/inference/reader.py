@@ -7,8 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import torch
-
 from bidaf.checkpoint import Calibration, Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
@@ -17,8 +15,9 @@ from bidaf.inference.decoding import Reading
 from bidaf.inference.ensemble import in_agreement, scan_together
 from bidaf.inference.judging import Answer, Findings
 from bidaf.inference.scanning import Scanner, ScanOptions
+from bidaf.model.linear import speed_up
 from bidaf.pretrained import open_model
-from bidaf.settings import AnswerSettings, HardwareSettings, Values, build, flatten, names_of
+from bidaf.settings import BUNDLED_READER, AnswerSettings, HardwareSettings, Values, build, flatten, names_of
 
 
 class Reader:
@@ -26,15 +25,15 @@ class Reader:
 
     def __init__(self, *members: Scanner) -> None:
         if not members or not all(isinstance(member, Scanner) for member in members):
-            raise BidafError("Make a reader with Reader.load(path), or Reader.load([path, ...]) for an ensemble.")
+            raise BidafError("Make a reader with Reader.load(), Reader.load(path) or Reader.load([path, ...]).")
         self.members = in_agreement(members)
 
     @classmethod
-    def load(cls, source: str | Path | Sequence[str | Path], **settings: Any) -> "Reader":
-        """From a checkpoint, a run folder, or a Hugging Face name or folder. A list makes an ensemble.
+    def load(cls, source: str | Path | Sequence[str | Path] = BUNDLED_READER, **settings: Any) -> "Reader":
+        """From a checkpoint, a run folder, or a Hugging Face name or folder; by default, the bundled reader.
 
-        `settings` may hold `device` and `precision`, and `abstain`, `threshold` and `max_ans_len` to
-        override the stored ones.
+        A list makes an ensemble. `settings` may hold `device` and `precision`, and `abstain`, `threshold` and
+        `max_ans_len` to override the stored ones.
         """
         known = names_of(HardwareSettings, AnswerSettings)
         if unknown := settings.keys() - set(known):
@@ -97,9 +96,7 @@ def _example(pair: Sequence[str]) -> Example:
 def _ready(model: Model, settings: Values) -> Scanner:
     hardware = Hardware.pick(build(HardwareSettings, settings), recurrent=model.network.encoder.recurrent)
     model.network.to(hardware.device).eval().requires_grad_(False)
-    for layer in model.network.encoder.modules():
-        if isinstance(layer, torch.nn.Linear):
-            layer.to(hardware.dtype)  # once, where autocast would do it for every batch
+    speed_up(model.network.encoder, hardware)
     decoding = overridden(model, build(AnswerSettings, settings)).decoding
     if model.decoding.abstain and not decoding.abstain:
         # Its scores stay set against no answer, which is what makes windows comparable and what it was calibrated on.

@@ -14,7 +14,7 @@ from torch import Tensor
 from bidaf.checkpoint import Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
-from bidaf.features.batches import Batch, Batcher
+from bidaf.features.batches import Batch, Batcher, rounded
 from bidaf.features.corpus import Corpus, RecentPassages
 from bidaf.features.windows import Windows, cut_windows
 from bidaf.hardware import Hardware, lanes
@@ -90,7 +90,7 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
         return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
 
     readings = [Reading() for _ in examples]
-    parts = by_length(windows, options.batch_size)
+    parts = by_length(windows, options.batch_size, members[0].hardware)
     with lanes(members[0].hardware.lane_count(len(parts))) as in_lanes:
         results = in_lanes(read, parts)
         for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
@@ -101,7 +101,12 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
     return readings
 
 
-def by_length(windows: Windows, batch_size: int) -> list[Windows]:
+def by_length(windows: Windows, batch_size: int, hardware: Hardware) -> list[Windows]:
     """Batches of like length, the longest first so that too little memory shows at once."""
-    order = np.argsort(-windows.length, kind="stable")
-    return [windows[order[first : first + batch_size]] for first in range(0, len(order), batch_size)]
+    lengths = windows.length if hardware.recurrent else windows.length + windows.question_length
+    order, parts = np.argsort(-lengths, kind="stable"), []
+    while len(order):
+        size = max(1, int(min(batch_size, hardware.most_batch_tokens / rounded(lengths[order[0]] + 1, 8))))
+        parts.append(windows[order[:size]])
+        order = order[size:]
+    return parts

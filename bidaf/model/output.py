@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, embedding
+from torch.nn.functional import embedding
 
 from bidaf.features.batches import Batch
 from bidaf.model.encoder import Encoding
@@ -22,9 +22,13 @@ class IndependentOutput(nn.Module):
 
     def loss(self, encoding: Encoding, batch: Batch) -> Tensor:
         """Each window's negative log-likelihood of its gold start and end."""
-        start_loss = cross_entropy(self.start_logits(encoding, batch), batch.start, reduction="none")
-        end_logits = self.end_logits(encoding, batch, batch.start[:, None])[:, 0]
-        return start_loss + cross_entropy(end_logits, batch.end, reduction="none")
+        return self.span_losses(encoding, batch, batch.start[:, None], batch.end[:, None])[:, 0]
+
+    def span_losses(self, encoding: Encoding, batch: Batch, starts: Tensor, ends: Tensor) -> Tensor:
+        """The same for any spans; all three are (windows, spans)."""
+        of_starts = self.start_logits(encoding, batch).log_softmax(1).gather(1, starts)
+        of_ends = self.end_logits(encoding, batch, starts).log_softmax(2).expand(-1, starts.shape[1], -1)
+        return -of_starts - of_ends.gather(2, ends[..., None])[..., 0]
 
     def span_scores(self, encoding: Encoding, batch: Batch, longest: int) -> tuple[Tensor, Tensor]:
         """(windows, start slot, length - 1) for the spans, legal or not, and (windows,) for no answer."""

@@ -1,6 +1,7 @@
 """The adapter: any Hugging Face encoder, behind the same interface as BiDAF."""
 
 import inspect
+import math
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,10 +11,10 @@ from torch import Tensor, nn
 
 from bidaf import hub
 from bidaf.errors import BidafError
-from bidaf.features.batches import Batch, rounded
+from bidaf.features.batches import Batch
 from bidaf.features.wordpieces import WordpieceTokenizer
 from bidaf.hardware import to_device
-from bidaf.model.cpu_dropout import FastDropout
+from bidaf.model.cpu_kernels import FastKernels
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.undrawn import Undrawn
 from bidaf.settings import ModelSettings
@@ -41,7 +42,8 @@ class Transformer(Encoder):
 
     def forward(self, batch: Batch) -> Encoding:
         inputs, passage_at = self._joined(batch)
-        with FastDropout() if self.training and passage_at.is_cpu else nullcontext():
+        gains = passage_at.is_cpu and (self.training or torch.is_autocast_enabled("cpu"))
+        with FastKernels() if gains else nullcontext():
             states = self.body(**inputs).last_hidden_state
         window = torch.arange(len(states), device=states.device)[:, None]
         passage = self.dropout(states[window, passage_at])
@@ -65,7 +67,8 @@ class Transformer(Encoder):
             segments.append(torch.full_like(ids[-1], segment))
 
         mask = torch.cat(masks, 1)
-        length = min(rounded(batch.most_tokens + self._marks, 8), self._window)
+        step = 16 if self.training else 4  # few sizes, because CPU kernels are compiled anew for each
+        length = min(math.ceil((batch.most_tokens + self._marks) / step) * step, self._window)
         order = (~mask).byte().argsort(dim=1, stable=True)[:, :length]  # the real tokens first, with no gaps
         mask = mask.gather(1, order)
         inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding)}

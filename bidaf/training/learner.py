@@ -24,6 +24,7 @@ from bidaf.training.adversary import Adversary
 from bidaf.training.monitor import Figures
 from bidaf.training.optimizers import Updater, update_average
 from bidaf.training.ranks import Ranks
+from bidaf.training.teaching import Lessons, Targets
 
 _SMALLEST_SHARD = 16
 _RECURRENT_SHARD_TOKENS, _TRANSFORMER_SHARD_TOKENS = 8400, 3100
@@ -33,7 +34,7 @@ class Shard(NamedTuple):
     """What a part of a batch comes to."""
 
     objective: Tensor
-    losses: Tensor  # (windows,)
+    losses: Tensor  # (windows,), of the labels
     pooled: Tensor
 
 
@@ -44,11 +45,12 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self._hardware, self._adversary = network, hardware, adversary
 
-    def forward(self, batch: Batch, step: int, batch_size: float) -> Shard:
+    def forward(self, batch: Batch, targets: Targets, step: int, batch_size: float) -> Shard:
         encoding = self.network.encode(batch, self._hardware)
-        losses = self.network.output.loss(encoding, batch)
+        losses = self.network.output.span_losses(encoding, batch, targets.starts, targets.ends)
         penalty = self._adversary.penalty(encoding.pooled, step).sum() if self._adversary else 0
-        return Shard((losses.sum() + penalty) / batch_size, losses.detach(), encoding.pooled.detach())
+        objective = ((losses * targets.weights).sum() + penalty) / batch_size
+        return Shard(objective, losses[:, 0].detach(), encoding.pooled.detach())
 
 
 class Learner:
@@ -58,6 +60,7 @@ class Learner:
         self,
         average: Network,
         batcher: Batcher,
+        lessons: Lessons,
         settings: TrainingSettings,
         hardware: Hardware,
         total_steps: int,
@@ -67,8 +70,9 @@ class Learner:
         self.average, self.adversary = average.to(hardware.device), adversary
         self.network = copy.deepcopy(average).to(hardware.device) if settings.ema_decay else average
         self.updater = Updater(self.network, settings, total_steps, hardware.dtype)
-        self.lane_count = hardware.lane_count(settings.batch_size // _SMALLEST_SHARD)
-        self._batcher, self._settings, self._hardware, self._ranks = batcher, settings, hardware, ranks
+        self.lane_count = hardware.lane_count(settings.batch_size // _SMALLEST_SHARD) if hardware.recurrent else 1
+        self._batcher, self._lessons = batcher, lessons
+        self._settings, self._hardware, self._ranks = settings, hardware, ranks
         self._objective: nn.Module = Objective(self.network, hardware, adversary)
         self._without_exchange: Any = nullcontext
         if ranks.count > 1:
@@ -121,7 +125,10 @@ class Learner:
             return shard, torch.autograd.grad(shard.objective, self.updater.weights, materialize_grads=True)
 
         shards, gradients = zip(*in_lanes(work, range(len(parts))), strict=True)
-        return list(shards), [sum(each[1:], each[0]) for each in zip(*gradients, strict=True)]
+        total = gradients[0]
+        for more in gradients[1:]:
+            total = torch._foreach_add(total, more)
+        return list(shards), list(total)
 
     def _split(self, windows: Windows) -> list[Windows]:
         """A share for each lane; on a CPU, several if the batch is long, which bounds the memory."""
@@ -137,7 +144,7 @@ class Learner:
             dropout_generator.set(torch.Generator().manual_seed(int(random.integers(2**63))))
         batch = self._batcher(windows)
         batch = shuffle_tokens(batch, windows, settings.shuffle_examples, settings.shuffle_tokens, random)
-        return self._objective(batch, step, batch_size)
+        return self._objective(batch, self._lessons.targets(windows, self._hardware.device), step, batch_size)
 
     def _random(self, step: int, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, step, stream, self._ranks.own])

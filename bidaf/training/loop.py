@@ -6,28 +6,27 @@ from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
-from bidaf import metrics
-from bidaf.checkpoint import BEST, LAST
-from bidaf.data.splits import FEWEST_TO_CALIBRATE
+from bidaf.checkpoint import LAST
 from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
 from bidaf.hardware import Hardware, LaneMap, lanes
 from bidaf.inference import Reader
 from bidaf.inference.decoding import Reading
-from bidaf.inference.evaluation import Evaluation, result_lines, titled
 from bidaf.inference.scanning import Scanner, ScanOptions
 from bidaf.progress import progress_bar
 from bidaf.settings import RECIPE_GROUPS, AdversarySettings, HardwareSettings, TrainingSettings, build, only
 from bidaf.training.adversary import Adversary
 from bidaf.training.board import Board
+from bidaf.training.cropping import CROPPED_SHARE, Cropper
 from bidaf.training.domains import find_domains
-from bidaf.training.job import Job, tunes_threshold
-from bidaf.training.keeper import Keeper
+from bidaf.training.job import Job
 from bidaf.training.learner import Learner
-from bidaf.training.monitor import Monitor, divergence
+from bidaf.training.monitor import Monitor
 from bidaf.training.order import epoch_batches
 from bidaf.training.ranks import Ranks
+from bidaf.training.recorder import Recorder
 from bidaf.training.stopping import deferred_stop
+from bidaf.training.teaching import take_lessons
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ class Trainer:
     def __init__(self, job: Job, ranks: Ranks) -> None:
         self.ranks = ranks
         self.job = replace(job, train=[])  # once they are windows, the examples only take up memory
-        self.model, self.tunes_threshold = job.model, tunes_threshold(job)
+        self.recorder: Recorder | None = None
         self.settings = settings = build(TrainingSettings, job.values)
         recurrent = job.model.network.encoder.recurrent
         self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
@@ -48,6 +47,7 @@ class Trainer:
         self.data_dir = Path(job.values["data_dir"])
         corpus, windows, batcher = Scanner(job.model, self.hardware).prepare(job.train, self.data_dir, training=True)
         self.windows = _trainable(windows, job)
+        self.cropper = Cropper(corpus.tokens, settings.crop, settings.seed)
         self.steps_an_epoch = math.ceil(len(self.windows) / settings.batch_size)
         self.total_steps = math.ceil(settings.num_epochs * self.steps_an_epoch)
         adversary = self.balanced = None
@@ -58,34 +58,33 @@ class Trainer:
         if wishes.adversarial:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
-        self.learner = Learner(job.model.network, batcher, settings, self.hardware, self.total_steps, adversary, ranks)
+        lessons = take_lessons(corpus, job.values)
+        self.learner = Learner(
+            job.model.network, batcher, lessons, settings, self.hardware, self.total_steps, adversary, ranks
+        )
         self.monitor = Monitor(on_cpu=self.hardware.device.type == "cpu")
         if job.progress:
             self.learner.restore(job.progress.pop("learner"))
 
     def run(self, folder: Path) -> None:
         """For the leading rank, which alone writes."""
-        job, updater = self.job, self.learner.updater
-        recipe = only(job.values, *RECIPE_GROUPS) | {"lr": updater.peak_rate, "l2_wd": updater.decay}
-        self.keeper = Keeper(folder, self.model, self.settings, {"settings": recipe, "data_hashes": job.data_hashes})
-        if job.progress:
-            self.keeper.ranking = job.progress["ranking"]
+        if self.job.progress:
             log.info(f"Resuming from {folder / LAST}, after update {self.step:,} of {self.total_steps:,}")
-        weights = sum(weight.numel() for weight in self.model.network.parameters())
+        weights = sum(weight.numel() for weight in self.learner.updater.weights)
         where = f"{self.ranks.count} ranks, the first on {self.hardware}" if self.ranks.count > 1 else self.hardware
         log.info(f"Training {weights:,} weights on {len(self.windows):,} windows ({where})")
 
         resume = f"Go on from the last checkpoint with --load_path {folder}"
         try:
-            with Board(folder, job.values["num_visuals"], self.seen) as self.board:
-                self.board.show_settings(recipe, ["dev/F1", "dev/EM", "dev/NLL"])
+            with Board(folder, self.job.values["num_visuals"], self.seen) as board:
+                self.recorder = Recorder(folder, board, self.job, self.learner, self.hardware)
                 stopped_by = self.learn()
         except OSError as error:
             raise BidafError(f"Could not write to {folder}: {error.strerror}. {resume}") from error
         if self.step < self.total_steps:
             log.info(f"Stopped and saved. {resume}")
             raise SystemExit(128 + stopped_by)
-        self._report(folder)
+        self.recorder.sum_up()
 
     def learn(self) -> int:
         """To the last step, or until any rank gets a signal, whose number it returns."""
@@ -107,6 +106,8 @@ class Trainer:
 
     def _update(self, windows: Windows, in_lanes: LaneMap) -> bool:
         """Learns from one batch, and says whether an evaluation is due."""
+        if self.settings.crop and self.step < CROPPED_SHARE * self.total_steps:
+            windows = self.cropper(windows, self.step)
         figures = self.learner.learn(windows, self.step, in_lanes)
         self.seen += len(windows)
         self.monitor.hold(self.step, self.seen, figures)
@@ -118,8 +119,8 @@ class Trainer:
 
     def _show_figures(self) -> None:
         for seen, figures in self.monitor.read():
-            if self.ranks.leads:
-                self.board.show_scalars(figures, seen)
+            if self.recorder:
+                self.recorder.board.show_scalars(figures, seen)
                 self.bar.set_postfix(NLL=figures["train/NLL"], refresh=False)
 
     def _batches(self) -> Generator[Windows]:
@@ -138,54 +139,15 @@ class Trainer:
     def _checkpoint(self, *, evaluate: bool) -> None:
         self._show_figures()
         readings = self._read_dev() if evaluate else None
-        if not self.ranks.leads:
-            return
-        if readings:
-            scores = self._evaluate(readings)
-            if self.step or self.settings.keep_start:
-                self.keeper.offer(self.model, self.seen, scores)
-        progress = {"step": self.step, "seen": self.seen, "learner": self.learner.state()}
-        inputs = {"values": self.job.values, "data_hashes": self.job.data_hashes, "test_mix": self.job.test_mix}
-        self.keeper.save_progress(self.model, progress | inputs)
+        if self.recorder:
+            self.recorder.checkpoint(self.step, self.seen, readings)
 
     def _read_dev(self) -> list[Reading]:
         log.info(f"Evaluating at step {self.seen}...")
-        self.model.network.eval()
-        reader, options = Reader(Scanner(self.model, self.hardware)), ScanOptions(data_dir=self.data_dir, progress=True)
+        self.job.model.network.eval()
+        reader = Reader(Scanner(self.job.model, self.hardware))
+        options = ScanOptions(data_dir=self.data_dir, progress=True)
         return self.ranks.gathered_items(reader.scan(self.job.dev[self.ranks.share], options))
-
-    def _evaluate(self, readings: list[Reading]) -> dict[str, float]:
-        dev = self.job.dev
-        evaluation = Evaluation(dev, readings)
-        if not all(map(math.isfinite, evaluation.losses)):
-            raise divergence("The dev loss", self.step - 1)
-        decoding = replace(self.model.decoding, calibration=evaluation.calibration())
-        if self.tunes_threshold:
-            decoding = replace(decoding, threshold=metrics.best_threshold(evaluation.choices))
-        self.model = replace(self.model, decoding=decoding)
-        reader = Reader(Scanner(self.model, self.hardware))
-        scores = evaluation.scores(reader.threshold, reader.calibration, self.job.test_mix)
-        for line in result_lines("dev", scores):
-            log.info(line)
-        self.board.show_scalars(titled(scores), self.seen, "dev/")
-        self.board.show_samples("dev", dev, reader.decide(readings), self.seen)
-        self.board.show_attention(reader.members[0], dev, self.seen)
-        if (adversary := self.learner.adversary) and adversary.recent:
-            self.board.show_domains(adversary.recent, adversary.domains.names, self.seen)
-        self.board.flush()
-        return {"NLL": math.inf} | titled(scores)
-
-    def _report(self, folder: Path) -> None:
-        if not self.keeper.ranking:  # resumed with fewer epochs than it had already done
-            raise BidafError(f"{folder} is past --num_epochs {self.settings.num_epochs:g} and was never evaluated.")
-        seen, best = self.keeper.ranking[0]
-        if before := dict(self.keeper.ranking).get(0):
-            log.info(f"Before fine-tuning: F1 {before['F1']:.2f}, EM {before['EM']:.2f}")
-        log.info(f"Best: F1 {best['F1']:.2f}, EM {best['EM']:.2f} at step {seen}, in {folder / BEST}")
-        if not self.model.decoding.calibration:
-            log.info(f"Its confidence is not calibrated, which takes {FEWEST_TO_CALIBRATE} labelled dev questions.")
-        if seen == 0:
-            log.warning(f"Fine-tuning did not help on dev, so {BEST} is the reader that it began with.")
 
 
 def _trainable(windows: Windows, job: Job) -> Windows:

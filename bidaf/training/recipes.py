@@ -4,17 +4,18 @@ import logging
 from typing import Any
 
 from bidaf.errors import BidafError
-from bidaf.settings import Values
+from bidaf.settings import TeacherSettings, Values, only
 
 log = logging.getLogger(__name__)
 
-FINE_TUNING = {"optimizer": "adamw", "lr": 3e-4, "batch_size": 16, "num_epochs": 3, "eval_steps": 2000}
+FINE_TUNING = {"optimizer": "adamw", "lr": 3e-4, "batch_size": 16, "num_epochs": 3, "eval_steps": 2000, "crop": 0}
 TRANSFORMER = {
     "output": "independent",
     "optimizer": "adamw",
     "lr": 5e-5,
     "batch_size": 16,
     "ema_decay": 0,
+    "crop": 0,
     "shuffle_examples": 0,
     "max_checkpoints": 0,  # each would take hundreds of megabytes
 }
@@ -38,6 +39,10 @@ def check_recipe(given: Values, values: Values, *, pretrained: bool) -> None:
         idle |= given.keys() & {"domains", "domain_groups", "domain_clusters"}
     if idle and "adversarial" not in given:
         raise BidafError(f"--{min(idle)} has no effect without --adversarial.")
+    if not values["teacher"] and (idle := set(only(given, TeacherSettings)) - {"teacher"}):
+        raise BidafError(f"--{min(idle)} has no effect without --teacher.")
+    if values["precision"] == "int8" and not values["teacher"]:
+        raise BidafError("--precision int8 is for answering, so in training it could only serve a --teacher.")
     rate, optimizer = values["lr"], values["optimizer"]
     if rate is None:
         return

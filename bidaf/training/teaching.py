@@ -1,0 +1,113 @@
+"""Distillation: a teacher's best spans become further targets beside the label.
+
+They are kept as character offsets, so the teacher and the student need not share a tokeniser or a window.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bidaf.data import Example, Label
+from bidaf.features.cache import Arrays, cached
+from bidaf.features.corpus import Corpus
+from bidaf.features.windows import Windows
+from bidaf.files import content_key
+from bidaf.hardware import to_device
+from bidaf.inference import Reader
+from bidaf.inference.scanning import ScanOptions
+from bidaf.pretrained import contents_of
+from bidaf.progress import progress_bar
+from bidaf.settings import HardwareSettings, TeacherSettings, Values, build, only
+
+log = logging.getLogger(__name__)
+
+_SPANS = 8
+_TEMPERATURE = 1.5
+_QUESTIONS_A_BLOCK = 1000
+
+
+class Targets(NamedTuple):
+    """Each is (windows, targets). The label comes first, and a window's weights add up to 1."""
+
+    starts: Tensor
+    ends: Tensor
+    weights: Tensor
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Each array is (examples, spans + 1). The last span is no answer, and lies at -1."""
+
+    first: np.ndarray  # flat token positions
+    last: np.ndarray
+    weights: np.ndarray  # what is missing from 1 is the label's
+
+    @classmethod
+    def none(cls, examples: int) -> "Lessons":
+        nowhere = np.zeros((examples, 0), np.int64)
+        return cls(nowhere, nowhere, nowhere.astype(np.float32))
+
+    def targets(self, windows: Windows, device: torch.device) -> Targets:
+        """A span that lies outside its window gives its weight to the window's label."""
+        starts, ends = (edge[windows.example] - windows.first[:, None] + 1 for edge in (self.first, self.last))
+        held = (starts >= 1) & (starts <= ends) & (ends <= windows.length[:, None])
+        weights = self.weights[windows.example] * (held | (self.first[windows.example] < 0))
+        columns = ((windows.start, starts * held), (windows.end, ends * held), (1 - weights.sum(1), weights))
+        return Targets(*(to_device(np.column_stack(each), device) for each in columns))
+
+
+def take_lessons(corpus: Corpus, values: Values) -> Lessons:
+    settings, examples = build(TeacherSettings, values), corpus.examples
+    if not settings.teacher:
+        return Lessons.none(len(examples))
+    # In an order of their own, so that a larger share begins with the blocks that a smaller one cached.
+    usable = [row for row, example in enumerate(examples) if example.usable]
+    usable.sort(key=lambda row: content_key(examples[row].question, examples[row].context))
+    taught = usable[: math.ceil(settings.teacher_share * len(usable))]
+    spans, scores = _opinions([examples[row] for row in taught], settings, values)
+
+    edges = np.full((2, len(examples), _SPANS + 1), -1)
+    weights = np.zeros(edges.shape[1:], np.float32)
+    for row, its_spans, its_scores in zip(taught, spans, scores, strict=True):
+        could_abstain = its_scores[-1] > -math.inf
+        if its_scores[0] > -math.inf and (could_abstain or examples[row].label is Label.ANSWERABLE):
+            edges[:, row, :-1] = np.transpose([corpus.tokens.covering(corpus.passages[row], *at) for at in its_spans])
+            odds = np.exp((its_scores - its_scores.max()) / _TEMPERATURE)
+            weights[row] = settings.teacher_weight * odds / odds.sum()
+    log.info(f"The teacher has a say in {weights.any(1).sum():,} of {len(usable):,} questions.")
+    return Lessons(edges[0], edges[1], weights)
+
+
+def _opinions(examples: Sequence[Example], settings: TeacherSettings, values: Values) -> list[np.ndarray]:
+    """Each finished block is cached, so the teacher is not even loaded for questions that it has seen."""
+    options = only(values, HardwareSettings) | {"abstain": settings.teacher_abstains}
+    teacher = cache(partial(Reader.load, settings.teacher, **options))
+    identity = [*map(contents_of, settings.teacher), settings.teacher_abstains, options["precision"], _SPANS]
+    blocks = []
+    with progress_bar("Asking the teacher", total=len(examples), unit=" questions") as bar:
+        for first in range(0, len(examples), _QUESTIONS_A_BLOCK):
+            block = examples[first : first + _QUESTIONS_A_BLOCK]
+            key = content_key(identity, [(example.question, example.context) for example in block])
+            ask = partial(_ask, teacher, block)
+            blocks.append(cached(Path(values["data_dir"]), "teacher", key, ["spans", "scores"], ask))
+            bar.update(len(block))
+    return [np.concatenate([block[name] for block in blocks]) for name in ("spans", "scores")]
+
+
+def _ask(teacher: Callable[[], Reader], examples: Sequence[Example]) -> Arrays:
+    """The best spans' offsets and scores. After the scores comes no answer's, which is the teacher's threshold."""
+    spans = np.zeros((len(examples), _SPANS, 2), np.int32)
+    scores = np.full((len(examples), _SPANS + 1), -math.inf, np.float32)
+    scores[:, -1] = teacher().threshold
+    for row, reading in enumerate(teacher().scan(examples, ScanOptions(k=_SPANS))):
+        for rank, span in enumerate(reading.spans[:_SPANS]):
+            spans[row, rank], scores[row, rank] = (span.start, span.end), span.score
+    return {"spans": spans, "scores": scores}

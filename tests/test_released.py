@@ -1,0 +1,29 @@
+"""`released/` holds a tiny run of each checkpoint format, as the release that introduced the format wrote it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, SAMPLE, bidaf
+
+from bidaf import Reader
+from bidaf.checkpoint import FORMAT_VERSION, read_checkpoint
+
+RELEASED = ROOT / "tests" / "released"
+PAIR = "Who owns the kiln?", "Mira owns the kiln behind the school."
+# What each gave in its own release: the best span's offsets, score and confidence.
+ANSWERS = {1: (36, 37, -0.5896, 0.203), 2: (36, 37, 0.409, 0.2035)}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_released_checkpoint_answers_as_it_did(version):
+    [answer] = Reader.load(RELEASED / f"format-{version}", precision="float32").top_answers(*PAIR, k=1)
+    assert (answer.start, answer.end, answer.score, answer.confidence) == pytest.approx(ANSWERS[version], abs=1e-3)
+
+
+def test_a_run_that_began_before_cropping_goes_on_without_it():
+    run = shutil.copytree(RELEASED / "format-1", Path("old-01"))
+    data = ["--train_file", SAMPLE / "train.json", "--dev_file", SAMPLE / "dev.json", "--data_dir", "data"]
+    bidaf("train", "--load_path", run, "--num_epochs", 1.2, *data)
+    progress = read_checkpoint(run / "last.pth.tar")["progress"]
+    assert (progress["step"], progress["values"]["crop"]) == (18, 0)
