@@ -44,6 +44,7 @@ def latency(home: Path, options: Namespace) -> Iterator[Row]:
 def prediction(home: Path, options: Namespace) -> Iterator[Row]:
     examples = drawn(read_examples([options.test_file]), PREDICTED_QUESTIONS)
     answering = partial(_answering, home, pairs_file(home / "pairs.json", examples), "together")
+    python(home, SIDES / "onnx_int8.py", DISTILBERT, interpreter=options.peer_python)
     cost = in_turns(
         options.rounds,
         float32=partial(answering, "reader.py", DISTILBERT, "float32"),

@@ -5,8 +5,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,17 +63,13 @@ def python(
     folder: Path, *arguments: object, interpreter: str = sys.executable, environment: Mapping[str, str] = {}
 ) -> Cost:
     """Runs Python in `folder`, and shows its messages only if it fails."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        command = [interpreter, *map(str, arguments)]
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors, env=os.environ | environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{arguments} failed:\n{errors.read()[-3000:]}")
-        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output.read())
+    command = [sys.executable, SIDES / "watch.py", interpreter, *map(str, arguments)]
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | environment)
+    if ran.returncode:
+        sys.exit(f"{arguments} failed:\n{ran.stderr[-3000:]}")
+    output, _, figures = ran.stdout.rstrip().rpartition("\n")
+    seconds, peak = map(float, figures.split())
+    return Cost(seconds, peak, output)
 
 
 def bidaf(folder: Path, *arguments: object) -> Cost:

@@ -22,9 +22,11 @@ def main() -> None:
     if options.answerable:
         examples = drawn([example for example in examples if example.answers], options.answerable)
 
-    def texts(precision: str, batch_size: int = 32) -> list[str]:
-        reader = Reader.load(options.reader, precision=precision)
-        return [answer.text for answer in reader.answer_many(((e.question, e.context) for e in examples), batch_size)]
+    def texts(precision: str, batch_size: int = 32, count: int | None = None) -> list[str]:
+        pairs = [(example.question, example.context) for example in examples[:count]]
+        return [
+            answer.text for answer in Reader.load(options.reader, precision=precision).answer_many(pairs, batch_size)
+        ]
 
     def f1(answers: list[str]) -> list[float]:
         return [100 * metrics.mark(example, text).f1 for example, text in zip(examples, answers, strict=True)]
@@ -35,8 +37,9 @@ def main() -> None:
         answers = texts(precision)
         gains = [ours - theirs for ours, theirs in zip(f1(answers), exact, strict=True)]
         low, high = interval(examples, gains)
-        changed = sum(map(str.__ne__, answers, texts(precision, batch_size=2)))
-        print(f"{precision}: {fmean(gains):+.2f} F1 ({low:+.2f} to {high:+.2f}); smaller batches change {changed}")
+        alone = texts(precision, batch_size=1, count=len(examples) // 4)
+        changed = f"{sum(map(str.__ne__, answers, alone))} of {len(alone):,} answers change when read alone"
+        print(f"{precision}: {fmean(gains):+.2f} F1 ({low:+.2f} to {high:+.2f}); {changed}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from samples import drawn, squad_file
 
 from bidaf.data import read_examples
 
-KIT_QUESTIONS, OUR_QUESTIONS = 49, 320  # the kit pads every window to one length, so a few batches give its speed
+KIT_QUESTIONS, OUR_QUESTIONS = 70, 320  # the kit pads every window to one length, so a few batches give its speed
 
 
 def training(home: Path, options: Namespace) -> Iterator[Row]:

@@ -11,6 +11,8 @@ import robustqa_kit
 import squad_kit
 from measure import Row, existing
 
+from bidaf.pretrained import from_anywhere
+
 # Each comparison, and the flag that names its peer.
 CONTESTS = {
     "preprocessing": (squad_kit.preprocessing, "squad_kit"),
@@ -52,7 +54,7 @@ def parsed() -> argparse.Namespace:
     parser.add_argument(
         "--peer_python", type=existing, help="an interpreter with transformers 5.2, accelerate, onnx and onnxruntime"
     )
-    parser.add_argument("--reader", default="bundled", help="the BiDAF that answers")
+    parser.add_argument("--reader", type=from_anywhere, default="bundled", help="the BiDAF that answers")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side; the slowest comparisons get one")
     parts = [*CONTESTS, "interfaces"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

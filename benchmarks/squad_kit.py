@@ -16,6 +16,7 @@ from bidaf.files import open_unpacked
 
 KIT = "SQuAD kit"
 TRAINING_QUESTIONS = 768
+AFTER_AN_EPOCH = slice(TRAINING_QUESTIONS // 64 - 1, None)  # in which kernels are compiled
 OUR_EPOCHS = 5  # over the same questions, so that our side runs long enough to time
 
 
@@ -42,29 +43,35 @@ def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
     _set_up(home, sample, options)
     kit = partial(python, home / "kit", SIDES / "squad_kit.py", options.squad_kit)
 
-    def kit_training(how: str) -> Cost:
+    def kit_training() -> Cost:
         # The kit saves only when it evaluates: here once, after its last batch, on the small training set.
         flags = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
-        flags += [f"--eval_steps={TRAINING_QUESTIONS - 60}"] if how == "train" else []
-        return per_example(kit(how, "-n=a", "--num_epochs=1", *flags), home / "kit")
+        flags += ["--num_epochs=1", f"--eval_steps={TRAINING_QUESTIONS - 60}"]
+        return per_example(kit("train", "-n=a", *flags), home / "kit")
 
-    def our_training(*flags: str) -> Cost:
+    def tuned_kit_training(precision: str) -> Cost:
+        return per_example(kit(precision, "-n=b", "--num_epochs=2"), home / "kit", batches=AFTER_AN_EPOCH)
+
+    def our_training(*flags: str, batches: slice = slice(None)) -> Cost:
         cost = bidaf(home / "ours", "train", "-n=a", f"--num_epochs={OUR_EPOCHS}", f"--dev_file={few}", *flags)
-        return per_example(cost, home / "ours")
+        return per_example(cost, home / "ours", batches=batches)
 
+    classic = partial(our_training, "--config=squad/baseline", "--num_epochs=3", batches=AFTER_AN_EPOCH)
     cost = in_turns(
         options.rounds,
         ours=our_training,
-        kit=partial(kit_training, "train"),
+        kit=kit_training,
+        uncropped=partial(our_training, "--crop=0"),
         plain=partial(our_training, "--precision=float32"),
-        classic=partial(our_training, "--config=squad/baseline"),
-        bfloat16=partial(kit_training, "bfloat16"),
-        plain_classic=partial(our_training, "--config=squad/baseline", "--precision=float32"),
-        float32=partial(kit_training, "float32"),
+        bfloat16=partial(tuned_kit_training, "bfloat16"),
+        classic=classic,
+        float32=partial(tuned_kit_training, "float32"),
+        plain_classic=partial(classic, "--precision=float32"),
     )
     tuned = f"{KIT}, length-sorted"
-    yield Row("BiDAF training, default model", KIT, cost["kit"], cost["ours"], 18, items=1)
+    yield Row("BiDAF training, default model, which crops", KIT, cost["kit"], cost["ours"], 18, items=1)
     yield Row("The same, bfloat16 off", KIT, cost["kit"], cost["plain"], items=1)
+    yield Row("The same, with bfloat16 and `--crop 0`", KIT, cost["kit"], cost["uncropped"], items=1)
     best = min(("bfloat16", "float32"), key=cost.__getitem__)
     yield Row("BiDAF training, the kit's network", f"{tuned}, {best}", cost[best], cost["classic"], 3.5, items=1)
     yield Row("The same, bfloat16 off", f"{tuned}, float32", cost["float32"], cost["plain_classic"], items=1)
@@ -79,7 +86,7 @@ def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
         kit=partial(kit, "test", "-n=a", "--split=dev", "--load_path=save/train/a-01/best.pth.tar"),
         plain=partial(our_prediction, "--precision=float32"),
     )
-    yield Row("BiDAF prediction over dev, whole command", f"{KIT}, from its cache", cost["kit"], cost["ours"], 7)
+    yield Row("Default BiDAF, predicting dev, whole command", f"{KIT}, from its cache", cost["kit"], cost["ours"], 7)
     yield Row("The same, bfloat16 off", f"{KIT}, from its cache", cost["kit"], cost["plain"])
 
 

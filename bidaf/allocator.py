@@ -18,8 +18,7 @@ def tune(*, recurrent: bool) -> None:
     if _libc is None:
         return
     _libc.mallopt(_M_TOP_PAD, 64 << 20)
-    if recurrent:  # give large blocks back, because an LSTM reserves far more than it touches
-        _libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
-    else:  # keep them all, because a transformer fills the same ones every step
-        _libc.mallopt(_M_MMAP_MAX, 0)
-        _libc.mallopt(_M_TRIM_THRESHOLD, -1)
+    # An LSTM reserves far more than it touches, so large blocks go back. A transformer fills the same ones every step.
+    _libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
+    _libc.mallopt(_M_MMAP_MAX, 1 << 16 if recurrent else 0)
+    _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 10 if recurrent else -1)

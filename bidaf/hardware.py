@@ -36,12 +36,12 @@ class Hardware:
         device = _device(settings.device)
         if device.type == "cpu":
             allocator.tune(recurrent=recurrent)
-        int8 = settings.precision == "int8"
+        int8 = settings.precision == "int8" and not recurrent
         if int8 and not (device.type == "cpu" and torch.cpu._is_vnni_supported()):
             raise BidafError("--precision int8 takes --device cpu, and a processor with AVX-512 VNNI. Leave it out.")
         fast = torch.bfloat16 if _bfloat16_is_fast(device, recurrent) else torch.float32
         dtype = {"float32": torch.float32, "bfloat16": torch.bfloat16}.get(settings.precision, fast)
-        return cls(device, dtype, recurrent, int8 and not recurrent)
+        return cls(device, dtype, recurrent, int8)
 
     @property
     def has_onednn(self) -> bool:

@@ -45,6 +45,11 @@ def contents_of(name: str) -> object:
     return [(file.name, file_hash(file)) for file in files]
 
 
+def from_anywhere(name: str) -> str:
+    """A reader's name, made to hold in any working folder."""
+    return str(Path(name).resolve()) if name != BUNDLED_READER and Path(name).exists() else name
+
+
 def _place(source: str | Path) -> Path:
     return Path(__file__).with_name("bundled") if source == BUNDLED_READER else Path(source)
 

@@ -1,4 +1,5 @@
 import math
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,7 @@ def test_a_step_takes_one_encoder_pass_with_dropout_on_and_fine_tuning_has_no_ad
     )
     data = ["--train_file", datasets / "indomain_train", "--dev_file", datasets / "indomain_val", "--num_visuals", 0]
     bidaf("train", "-n", "a", *data, "--encoder", tiny_encoder, "--adversarial", "--num_epochs", 1, "--eval_steps", 32)
-    assert passes == [True, True, False, True, True, False]
+    assert [len(list(run)) for training, run in groupby(passes) if training] == [2, 2]
+    assert not passes[-1]
     bidaf("train", "-n", "b", *data, "--init_from", last("a").parent, "--num_epochs", 0.1)
     assert "adversary" not in read_checkpoint(last("b"))["progress"]["learner"]

@@ -31,6 +31,8 @@ def test_dropout_is_ordinary_dropout():
     torch.manual_seed(0)
     with FastKernels():
         dropped, gradient = output_and_gradient(torch.nn.Dropout(0.2), torch.ones(101, 999))
+    torch.manual_seed(0)
+    assert not torch.equal(dropped, torch.nn.Dropout(0.2)(torch.ones(101, 999))), "torch's own was not swapped"
     assert dropped.unique().tolist() == [0, 1.25]
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
     torch.testing.assert_close(gradient, 2 * dropped**2)
@@ -45,6 +47,7 @@ def test_attention_is_torchs():
 
     with FastKernels():
         fast = output_and_gradient(attend, inputs)
+    assert "Flash" not in fast[0].grad_fn.name()
     torch.testing.assert_close(fast, output_and_gradient(attend, inputs))
 
 
@@ -78,6 +81,12 @@ def test_a_transformer_scores_alike_at_every_precision_and_can_be_copied(precisi
     plain = Reader.load(model, precision="float32", device="cpu")
     fast_scores, plain_scores = ([answer.score for answer in each.answer_many(pairs)] for each in (reader, plain))
     assert fast_scores == pytest.approx(plain_scores, abs=1e-4 if precision == "float32" else 0.15)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_encoder_that_overflows_bfloat16_stays_in_float32(tmp_path):
+    model = tiny_bert(tmp_path / "model", "deberta", "AutoModelForQuestionAnswering")
+    assert Reader.load(model, precision="bfloat16").answer("Who?", "Mira owns the kiln.")
 
 
 def test_int8_is_refused_where_it_would_crawl(tmp_path, monkeypatch):

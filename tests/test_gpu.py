@@ -31,7 +31,7 @@ def no_waiting():
 
 
 @pytest.fixture(params=["bidaf", "transformer"])
-def train_under(request, tiny_encoder, monkeypatch):
+def train_under(request, tiny_encoder, run, monkeypatch):
     """Trains with every step but the first, which sets things up, inside a guard."""
 
     def train(guard, device):
@@ -44,7 +44,8 @@ def train_under(request, tiny_encoder, monkeypatch):
 
         monkeypatch.setattr(Learner, "learn", guarded)
         flags = ["--encoder", "bidaf" if request.param == "bidaf" else tiny_encoder, "--device", device]
-        flags += ["--adversarial", "--domains", "clusters", "--shuffle_examples", 1]
+        flags += ["--adversarial", "--domains", "clusters", "--shuffle_examples", 1, "--teacher", run]
+        flags += ["--glove_file", f"hf:{tiny_encoder}"] * (request.param == "bidaf")
         bidaf("train", "-n", "a", *TINY, *flags, "--batch_size", 16, "--num_epochs", 0.1)
         return steps
 

@@ -22,7 +22,8 @@ PASSAGE = answerable("Mira owns a big red kiln in Dunholm", "red kiln")
 def scores_of(scanner, example):
     _, windows, batcher = scanner.prepare([example])
     batch = batcher(windows)
-    scores, losses = scanner.span_scores(batch)
+    encoding = scanner.encode(batch)
+    scores, losses = scanner.span_scores(encoding, batch), scanner.losses(encoding, batch)
     return batch, legal_table(scores, batch)[0], losses[0]
 
 

@@ -1,12 +1,14 @@
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from helpers import SAMPLE, answerable, bidaf
 
+from bidaf.augment.eda import eda
 from bidaf.augment.negatives import negatives
 from bidaf.data import Label, read_examples, splits
-from bidaf.settings import NegativeSettings
+from bidaf.settings import EdaSettings, NegativeSettings
 
 PASSAGE = "In 1911, Mira Varga built the first kiln at Fenwick. Later, Odile ran it, until 1915."
 
@@ -40,7 +42,7 @@ def test_a_change_that_might_leave_it_answerable_is_not_made(change, question):
     assert changed(question, change) is None
 
 
-def test_another_passage_is_of_the_same_article_lacks_the_answer_and_is_held_out_with_its_own():
+def test_another_passage_is_of_the_same_article_and_lacks_the_answer():
     others = [
         answerable("The kiln still stands in FENWICK.", "kiln", id="holds"),
         answerable("The kiln stands empty.", "kiln", id="far", article="other"),
@@ -49,7 +51,17 @@ def test_another_passage_is_of_the_same_article_lacks_the_answer_and_is_held_out
     ]
     example = changed("Where does the kiln stand?", "passage", *others)
     assert example.context == "The kiln is cold."
-    assert len(set(splits.groups([example, others[-1]], 1))) == 1
+
+
+def test_no_question_or_passage_is_on_both_sides_of_a_hold_out():
+    own = [replace(example, article="one") for example in read_examples([SAMPLE / "train.json"])]
+    own = [replace(example, question=f"{example.question} {example.id}") for example in own]
+    own += [made.example for made in eda(own, EdaSettings(operations="swap"), lambda word: [], Counter())]
+    moved = [made.example for made in negatives(own, NegativeSettings(changes="passage"), Counter())]
+    train, dev = splits.hold_out(own + moved)
+    assert set(own) < {*train, *dev} < {*own, *moved}
+    for part in ("question", "context"):
+        assert {getattr(each, part) for each in train}.isdisjoint(getattr(each, part) for each in dev)
 
 
 def test_the_command_writes_a_file_to_train_on(caplog):

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -103,9 +104,13 @@ def test_the_loss_of_several_spans_is_each_ones_own(output):
 def test_training_with_a_teacher_resumes_and_differs_from_training_without(run, refused):
     flags = [*TINY, "--num_epochs", 0.2, "--schedule", "constant"]
     bidaf("train", "-n", "plain", *flags)
-    bidaf("train", "-n", "taught", *flags, "--teacher", run)
+    shutil.copy(run / "best.pth.tar", "teacher.pth.tar")
+    bidaf("train", "-n", "taught", *flags, "--teacher", "teacher.pth.tar")
     assert not same_weights("save/train/plain-01/last.pth.tar", "save/train/taught-01/last.pth.tar")
-    bidaf("train", "--load_path", "save/train/taught-01", "--num_epochs", 0.4)
+    with chdir("save"):
+        bidaf("train", "--load_path", "train/taught-01", "--num_epochs", 0.4)
+    shutil.copy("save/train/plain-01/best.pth.tar", "teacher.pth.tar")
+    assert "--teacher" in refused("train", "--load_path", "save/train/taught-01")
     assert "--teacher" in refused("train", "--load_path", "save/train/plain-01", "--teacher", run)
     assert "without --teacher" in refused("train", "-n", "a", *TINY, "--teacher_weight", 0.5)
     assert "--teacher" in refused("train", "-n", "a", *TINY, "--precision", "int8")

@@ -1,6 +1,6 @@
 """ONNX Runtime, with its transformer fusions, int8 weights and length-sorted batches: MODEL MODE PAIRS.
 
-The converted model is kept in the current folder, and converting it is not timed.
+Given only MODEL, it converts that into the current folder for the later calls.
 """
 
 import sys
@@ -52,7 +52,8 @@ def answer_many(pairs: list[Pair]) -> list[str]:
 
 
 tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
-if not CONVERTED.exists():
+if len(sys.argv) == 2:
     convert(sys.argv[1])
-session = onnxruntime.InferenceSession(CONVERTED)
-answer_and_report(answer_many)
+else:
+    session = onnxruntime.InferenceSession(CONVERTED)
+    answer_and_report(answer_many)

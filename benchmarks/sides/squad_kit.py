@@ -43,8 +43,7 @@ def tune(precision: str) -> None:
 
     def sorted_loader(dataset: Any, batch_size: int, shuffle: bool, **options: Any) -> Any:
         batches = [rows.tolist() for rows in (dataset.context_idxs != 0).sum(1).argsort().split(batch_size)]
-        middle = len(batches) // 2  # the first batch is not timed, so it should be a typical one
-        return loader(dataset, batch_sampler=batches[middle:] + batches[:middle], **options)
+        return loader(dataset, batch_sampler=batches, **options)
 
     def at_precision(*inputs: Any) -> list[torch.Tensor]:
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):

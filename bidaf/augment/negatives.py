@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any
@@ -20,13 +19,13 @@ _NEGATED = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _AUXILIARY = re.compile(r"(?<= )(?:is|are|was|were|do|does|did|has|have|had|could|would|should)\b")
 _PAIRS = """
     first/last most/least more/less before/after early/late earlier/later earliest/latest begin/end began/ended
-    start/stop started/stopped large/small larger/smaller largest/smallest biggest/smallest high/low higher/lower
+    start/stop started/stopped large/small larger/smaller largest/smallest high/low higher/lower
     highest/lowest long/short longest/shortest old/new oldest/newest best/worst major/minor majority/minority
-    increase/decrease increased/decreased rise/fall win/lose won/lost gain/lose gained/lost born/killed open/close
+    increase/decrease increased/decreased rise/fall win/lose won/lost born/killed open/close
     opened/closed north/south east/west northern/southern eastern/western above/below inside/outside with/without
     support/oppose supported/opposed accept/reject accepted/rejected allow/forbid allowed/forbidden include/exclude
     included/excluded common/rare commonly/rarely often/rarely popular/unpopular important/unimportant known/unknown
-    same/different public/private positive/negative modern/ancient strong/weak created/destroyed built/destroyed
+    same/different public/private positive/negative modern/ancient strong/weak created/destroyed
     join/leave joined/left buy/sell bought/sold father/mother men/women male/female maximum/minimum legal/illegal
 """
 _OPPOSITES = {word: other for pair in _PAIRS.split() for word, other in (pair.split("/"), pair.split("/")[::-1])}
@@ -35,7 +34,8 @@ _OPPOSITES = {word: other for pair in _PAIRS.split() for word, other in (pair.sp
 def negatives(examples: Sequence[Example], settings: NegativeSettings, tally: Counter[str]) -> list[Made]:
     random = Random(settings.negative_seed)
     articles: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for example in examples:
+    answerable = [example for example in examples if example.label is Label.ANSWERABLE]
+    for example in answerable:
         articles[example.dataset, example.article][example.context] = None
     makers: dict[str, Callable[[Example, Random], Change]] = {
         "name": _other_name,
@@ -45,14 +45,12 @@ def negatives(examples: Sequence[Example], settings: NegativeSettings, tally: Co
         "passage": partial(_other_passage, {article: list(passages) for article, passages in articles.items()}),
     }
     made = []
-    for example in examples:
-        if example.label is not Label.ANSWERABLE or random.random() >= settings.share:
+    for example in answerable:
+        if random.random() >= settings.share:
             continue
         for kind in random.sample(settings.changes, len(settings.changes)):
             if change := makers[kind](example, random):
-                # A question that moves to another passage is held out with that one.
-                source = replace(example, source_passage="", **change) if "context" in change else example
-                made.append(derived(source, f"negative:{kind}", kind, label=Label.UNANSWERABLE, answers=(), **change))
+                made.append(derived(example, f"negative:{kind}", kind, label=Label.UNANSWERABLE, answers=(), **change))
                 tally[f"by {kind}"] += 1
                 break
         else:

@@ -97,7 +97,13 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
             size += sizes[group]
     if FEWEST_TO_CALIBRATE <= size <= sizes.total() / 4:
         held = more
-    train = [example for example, group in zip(examples, grouped, strict=True) if group not in held]
+    dealt = [(example, group in held) for example, group in zip(examples, grouped, strict=True)]
+    # A made-up unanswerable question can join one side's question to the other side's passage.
+    home = {example.context: side for example, side in dealt if example.answers or not example.source_passage}
+    placed = [(e, side) for e, side in dealt if e.answers or home.get(e.context, side) == side]
+    if torn := len(examples) - len(placed):
+        log.info(f"{torn:,} made-up questions are left out, because they join training data to held-out data.")
+    train, dev = ([example for example, side in placed if side == is_dev] for is_dev in (False, True))
     if not train:
         raise BidafError("The training data has too few passages for any to be held out. Give --dev_file.")
-    return train, [example for example, group in zip(examples, grouped, strict=True) if group in held]
+    return train, dev

@@ -23,6 +23,7 @@ from bidaf.pretrained import contents_of
 from bidaf.settings import (
     AUGMENT_GROUPS,
     METHOD_GROUPS,
+    MODEL_VECTORS,
     RECIPE_GROUPS,
     AdversarySettings,
     AugmentSettings,
@@ -141,5 +142,6 @@ def _key(values: Values, transformer: bool) -> str:
     if "init_from" in values or transformer:
         start: object = contents_of(values.get("init_from") or values["encoder"])
     else:
-        start = flatten(sources.vectors) | {"glove_file": contents_of(sources.vectors.glove_file or "")}
+        vectors = (sources.vectors.glove_file or "").removeprefix(MODEL_VECTORS)
+        start = flatten(sources.vectors) | {"glove_file": contents_of(vectors)}
     return content_key(settings, data, start)[:8]

@@ -27,7 +27,7 @@ def cached(data_dir: Path, kind: str, key: str, names: Iterable[str], build: Cal
     with suppress(*_ABSENT_OR_DAMAGED):
         return load()
     entry.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(entry.parent / ".lock"):
+    with FileLock(entry.parent / f".{kind}.lock"):
         with suppress(*_ABSENT_OR_DAMAGED):  # another process may have built it while this one waited
             return load()
         arrays = build()

@@ -30,7 +30,7 @@ class Reading:
     """What was found for one question, before any threshold."""
 
     spans: list[Span] = field(default_factory=list)  # distinct, the best first
-    losses: list[float] = field(default_factory=list)  # of its labelled windows
+    losses: list[float] = field(default_factory=list)  # of its labelled windows, if they were asked for
 
 
 def legal_table(scores: Tensor, batch: Batch) -> Tensor:

@@ -3,16 +3,16 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from bidaf.data import Example
 from bidaf.errors import BidafError
+from bidaf.features.windows import Windows
 from bidaf.inference.decoding import Reading, leading, spans_of
 from bidaf.inference.evaluation import datasets_in
-from bidaf.inference.scanning import Scanner, ScanOptions, by_length, scan
-from bidaf.progress import progress_bar
+from bidaf.inference.scanning import Scanner, ScanOptions, each_window, scan
 
 log = logging.getLogger(__name__)
 
@@ -82,14 +82,17 @@ def _score_spans(
         for passage, spans in zip(corpus.passages, proposals, strict=True)
     ]
     scores = [np.full(len(spans) + 1, -math.inf) for spans in proposals]
-    parts = by_length(windows, options.batch_size, member.hardware)
-    for part in progress_bar("Scoring", parts) if options.progress else parts:
-        tables = member.span_scores(batcher(part), member.model.settings.window)[0].cpu().numpy()
-        for table, example, first, length in zip(tables, part.example, part.first, part.length, strict=True):
-            start, end = covering[example] - first + 1
-            held = (start >= 1) & (start <= end) & (end <= length)
-            here, so_far = table[start[held], (end - start)[held]], scores[example][:-1]
-            if here.max(initial=-math.inf) > so_far.max(initial=-math.inf):
-                scores[example][-1] = table[0, 0]
-            so_far[held] = np.maximum(so_far[held], here)
+
+    def read(part: Windows) -> Iterator[tuple[np.ndarray, int, int, int]]:
+        batch = batcher(part)
+        tables = member.span_scores(member.encode(batch), batch, member.model.settings.window).cpu().numpy()
+        return zip(tables, part.example, part.first, part.length, strict=True)
+
+    for table, example, first, length in each_window(read, windows, member.hardware, options):
+        start, end = covering[example] - first + 1
+        held = (start >= 1) & (start <= end) & (end <= length)
+        here, so_far = table[start[held], (end - start)[held]], scores[example][:-1]
+        if here.max(initial=-math.inf) > so_far.max(initial=-math.inf):
+            scores[example][-1] = table[0, 0]
+        so_far[held] = np.maximum(so_far[held], here)
     return scores

@@ -7,10 +7,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import torch
+
 from bidaf.checkpoint import Calibration, Model
 from bidaf.data import Example
 from bidaf.errors import BidafError
-from bidaf.hardware import Hardware
 from bidaf.inference.decoding import Reading
 from bidaf.inference.ensemble import in_agreement, scan_together
 from bidaf.inference.judging import Answer, Findings
@@ -94,9 +95,10 @@ def _example(pair: Sequence[str]) -> Example:
 
 
 def _ready(model: Model, settings: Values) -> Scanner:
-    hardware = Hardware.pick(build(HardwareSettings, settings), recurrent=model.network.encoder.recurrent)
+    hardware = model.network.hardware(build(HardwareSettings, settings))
     model.network.to(hardware.device).eval().requires_grad_(False)
     speed_up(model.network.encoder, hardware)
+    speed_up(model.network.output, replace(hardware, dtype=torch.float32, int8=False))
     decoding = overridden(model, build(AnswerSettings, settings)).decoding
     if model.decoding.abstain and not decoding.abstain:
         # Its scores stay set against no answer, which is what makes windows comparable and what it was calibrated on.

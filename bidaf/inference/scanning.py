@@ -1,8 +1,8 @@
 """Running a model over every window of many questions. All answering, in training too, goes through here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ class ScanOptions:
     batch_size: int = 32
     data_dir: Path | None = None  # where tokens are cached
     progress: bool = False
+    losses: bool = False  # whether to work out the labels' too
 
     def __post_init__(self) -> None:
         for name, value in (("k", self.k), ("batch_size", self.batch_size)):
@@ -65,13 +66,15 @@ class Scanner:
         return self.model.network.encode(batch, self.hardware)
 
     @torch.inference_mode()
-    def span_scores(self, batch: Batch, longest: int | None = None) -> tuple[Tensor, Tensor]:
-        """(windows, start slot, length - 1) for every span, legal or not, with no answer at (0, 0); and the losses."""
-        output, encoding = self.model.network.output, self.encode(batch)
-        scores, no_answer = output.span_scores(encoding, batch, longest or self.model.decoding.max_ans_len)
-        if self.model.decoding.abstain:
-            scores = scores - no_answer[:, None, None]
-        return scores, output.loss(encoding, batch)
+    def span_scores(self, encoding: Encoding, batch: Batch, longest: int | None = None) -> Tensor:
+        """(windows, start slot, length - 1) for every span, legal or not, with no answer at (0, 0)."""
+        decoding = self.model.decoding
+        scores, no_answer = self.model.network.output.span_scores(encoding, batch, longest or decoding.max_ans_len)
+        return scores - no_answer[:, None, None] if decoding.abstain else scores
+
+    @torch.inference_mode()
+    def losses(self, encoding: Encoding, batch: Batch) -> Tensor:
+        return self.model.network.output.loss(encoding, batch)
 
     def with_decoding(self, **changes: Any) -> "Scanner":
         return replace(self, model=replace(self.model, decoding=replace(self.model.decoding, **changes)))
@@ -84,21 +87,32 @@ def scan(members: Sequence[Scanner], examples: Sequence[Example], options: ScanO
 
     def read(part: Windows) -> Iterator[tuple[int, list[Span], float, bool]]:
         batches = [batcher(part) for batcher in batchers]
-        results = map(Scanner.span_scores, members, batches)
-        table, losses = (torch.stack(each).mean(0) for each in zip(*results, strict=True))
-        spans = list(top_spans(table, batches[0], part, corpus, options.k))
-        return zip(part.example, spans, losses.tolist(), part.trainable, strict=True)
+        encodings = [*map(Scanner.encode, members, batches)]
+
+        def mean(method: Callable[[Scanner, Encoding, Batch], Tensor]) -> Tensor:
+            return reduce(torch.add, map(method, members, encodings, batches)) / len(members)
+
+        spans = list(top_spans(mean(Scanner.span_scores), batches[0], part, corpus, options.k))
+        losses = mean(Scanner.losses).tolist() if options.losses else [0.0] * len(part)
+        return zip(part.example, spans, losses, part.trainable & options.losses, strict=True)
 
     readings = [Reading() for _ in examples]
-    parts = by_length(windows, options.batch_size, members[0].hardware)
-    with lanes(members[0].hardware.lane_count(len(parts))) as in_lanes:
+    for example, spans, loss, labelled in each_window(read, windows, members[0].hardware, options):
+        readings[example].spans = leading(readings[example].spans + spans, options.k)
+        if labelled:
+            readings[example].losses.append(loss)
+    return readings
+
+
+def each_window(
+    read: Callable[[Windows], Iterator[Any]], windows: Windows, hardware: Hardware, options: ScanOptions
+) -> Iterator[Any]:
+    """Whatever `read` finds in every batch of the windows."""
+    parts = by_length(windows, options.batch_size, hardware)
+    with lanes(hardware.lane_count(len(parts))) as in_lanes:
         results = in_lanes(read, parts)
         for found in progress_bar("Reading", results, total=len(parts)) if options.progress else results:
-            for example, spans, loss, labelled in found:
-                readings[example].spans = leading(readings[example].spans + spans, options.k)
-                if labelled:
-                    readings[example].losses.append(loss)
-    return readings
+            yield from found
 
 
 def by_length(windows: Windows, batch_size: int, hardware: Hardware) -> list[Windows]:

@@ -35,7 +35,7 @@ class Exam:
             raise BidafError(f"No {split} split has been set up in {sources.data_dir}/. Give --{split}_file{held_out}.")
         several_datasets = len(splits.mix(self.examples)) > 1
         self.test_mix = splits.mix(read_examples(sources.files("test")) if several_datasets else [])
-        self._options = ScanOptions(batch_size=batch_size, data_dir=sources.data_dir, progress=True)
+        self._options = ScanOptions(batch_size=batch_size, data_dir=sources.data_dir, progress=True, losses=True)
         self._is_open = any(example.label is Label.BLANK for example in self.examples)
 
     def sit(self, reader: Reader) -> Result:

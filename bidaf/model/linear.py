@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from bidaf.hardware import Hardware
 
+_NARROWEST = 16  # a thinner product is quick either way
 _MOST_STEPS = 126  # one to spare, for bfloat16's rounding
 
 
@@ -50,7 +51,7 @@ def speed_up(module: nn.Module, hardware: Hardware) -> None:
             speed_up(child, hardware)
         elif hardware.int8:
             setattr(module, name, Int8Linear(child, hardware.dtype))
-        elif hardware.dtype == torch.float32 and hardware.has_onednn and not hardware.recurrent:
+        elif hardware.dtype == torch.float32 and hardware.has_onednn and min(child.weight.shape) >= _NARROWEST:
             setattr(module, name, OneDNNLinear(child))
         else:
             child.to(hardware.dtype)  # once, where autocast would do it for every batch

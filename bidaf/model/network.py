@@ -1,7 +1,9 @@
 """An encoder and an output layer, put together from the settings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+import torch
 from torch import nn
 
 from bidaf.errors import BidafError
@@ -16,7 +18,7 @@ from bidaf.model.classic import ClassicBiDAF
 from bidaf.model.encoder import Encoder, Encoding
 from bidaf.model.output import OUTPUT_LAYERS
 from bidaf.model.transformer import Transformer
-from bidaf.settings import ModelSettings
+from bidaf.settings import HardwareSettings, ModelSettings
 
 # Encoders that read words, each built from the settings and the word vectors' width. Name yours here.
 WORD_ENCODERS: dict[str, Callable[[ModelSettings, int], Encoder]] = {
@@ -31,6 +33,10 @@ class Network(nn.Module):
         check_room(settings, tokenizer.marks)
         self.encoder = _encoder(settings, tokenizer)
         self.output = OUTPUT_LAYERS[settings.output](self.encoder.width)
+
+    def hardware(self, settings: HardwareSettings) -> Hardware:
+        hardware = Hardware.pick(settings, recurrent=self.encoder.recurrent)
+        return replace(hardware, dtype=torch.float32) if self.encoder.needs_float32 else hardware
 
     def encode(self, batch: Batch, hardware: Hardware) -> Encoding:
         """Only the encoder runs at reduced precision, because close scores decide the answer."""

@@ -32,6 +32,7 @@ class Transformer(Encoder):
         if settings.window > (most := _positions(self.body)):
             raise BidafError(f"--window {settings.window} is more than the {most} positions of {settings.encoder}.")
         self.width = config.hidden_size
+        self.needs_float32 = config.model_type == "deberta"  # its attention mask overflows bfloat16
         self.dropout = nn.Dropout(settings.drop_prob)
         self._layout, self._marks, self._window = tokenizer.layout, tokenizer.marks, settings.window
         self._ready_mask = config.model_type in _TAKE_A_READY_MASK and config._attn_implementation == "sdpa"

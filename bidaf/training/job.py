@@ -16,10 +16,11 @@ from bidaf.errors import BidafError
 from bidaf.features.corpus import Corpus
 from bidaf.features.tokens import Tokenizer
 from bidaf.features.wordpieces import WordpieceTokenizer
+from bidaf.files import content_key
 from bidaf.inference.reader import overridden
 from bidaf.model.network import Network, is_transformer
 from bidaf.preparation import Sources
-from bidaf.pretrained import open_model, pretrained_network
+from bidaf.pretrained import contents_of, from_anywhere, open_model, pretrained_network
 from bidaf.settings import (
     RECIPE_GROUPS,
     SPLIT_FILES,
@@ -28,6 +29,7 @@ from bidaf.settings import (
     AnswerSettings,
     ModelSettings,
     StartSettings,
+    TeacherSettings,
     Values,
     VectorSettings,
     build,
@@ -43,7 +45,7 @@ log = logging.getLogger(__name__)
 _FEW_DEV_QUESTIONS = 200
 # Neither the weights' shapes nor the order of the data depend on these.
 _FREE_ON_FINE_TUNING = {"drop_prob", "window", "overlap", "ques_limit"}
-_FREE_ON_RESUMING = {"num_epochs", "lr", "eval_steps", "max_checkpoints"}
+_FREE_ON_RESUMING = {"num_epochs", "lr", "eval_steps", "max_checkpoints", "teacher"}  # a teacher's contents are fixed
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def run_to_resume(given: Values) -> Path | None:
 
 
 def plan_job(given: Values) -> Job:
+    if teachers := build(TeacherSettings, given).teacher:  # so that a resume finds them from any folder
+        given = {**given, "teacher": [*map(from_anywhere, teachers)]}
     folder = run_to_resume(given)
     return _resumed(given, folder) if folder else _new(given, build(StartSettings, given).init_from)
 
@@ -104,7 +108,7 @@ def _new(given: Values, init_from: str | None) -> Job:
     model = overridden(Model(settings, tokenizer, network, decoding), build(AnswerSettings, values))
     if not model.decoding.abstain and any(example.label is Label.UNANSWERABLE for example in train + dev):
         log.warning("This reader never abstains, but some questions are unanswerable; see --abstain.")
-    return Job(values, model, train, dev, sources.hashes(), dict(splits.mix(examples["test"])))
+    return Job(values, model, train, dev, _hashes(sources, values), dict(splits.mix(examples["test"])))
 
 
 def _starting_point(
@@ -134,9 +138,10 @@ def _resumed(given: Values, folder: Path) -> Job:
         noted = Sources.after_setup(given).record()
         files = {name: noted[name] for name in SPLIT_FILES if noted["train_file"]}
     sources = Sources.of({**stored, **files, **given})
-    if changed or sources.hashes() != progress["data_hashes"]:
+    if changed or _hashes(sources, {**stored, **given}) != progress["data_hashes"]:
+        other = changed or "other data or another --teacher"
         raise BidafError(
-            f"{folder} was trained with {changed or 'other data'}, so it cannot be resumed like this. "
+            f"{folder} was trained with {other}, so it cannot be resumed like this. "
             f"To start a new run from its weights, use --init_from {folder}."
         )
     values = resolved({**stored, **given, **sources.record()}, *TRAIN_GROUPS)
@@ -144,6 +149,11 @@ def _resumed(given: Values, folder: Path) -> Job:
     train, dev = _read(sources, "train", "dev").values()
     model = model_from(checkpoint, folder / LAST)
     return Job(values, model, train, dev, progress["data_hashes"], progress["test_mix"], progress)
+
+
+def _hashes(sources: Sources, values: Values) -> dict[str, list[str]]:
+    teachers = [content_key(contents_of(name)) for name in build(TeacherSettings, values).teacher]
+    return sources.hashes() | ({"teacher": teachers} if teachers else {})
 
 
 def _differences(given: Values, stored: Values, names: set[str]) -> str:

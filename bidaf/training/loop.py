@@ -6,10 +6,11 @@ from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
+from bidaf import allocator
 from bidaf.checkpoint import LAST
 from bidaf.errors import BidafError, some_of
 from bidaf.features.windows import Windows
-from bidaf.hardware import Hardware, LaneMap, lanes
+from bidaf.hardware import LaneMap, lanes
 from bidaf.inference import Reader
 from bidaf.inference.decoding import Reading
 from bidaf.inference.scanning import Scanner, ScanOptions
@@ -37,8 +38,7 @@ class Trainer:
         self.job = replace(job, train=[])  # once they are windows, the examples only take up memory
         self.recorder: Recorder | None = None
         self.settings = settings = build(TrainingSettings, job.values)
-        recurrent = job.model.network.encoder.recurrent
-        self.hardware = Hardware.pick(build(HardwareSettings, job.values), recurrent=recurrent)
+        self.hardware = job.model.network.hardware(build(HardwareSettings, job.values))
         ranks.require_own(self.hardware.device)
         self.step: int = job.progress["step"] if job.progress else 0  # updates made
         self.seen: int = job.progress["seen"] if job.progress else 0  # windows learnt from
@@ -59,6 +59,7 @@ class Trainer:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
         lessons = take_lessons(corpus, job.values)
+        allocator.tune(recurrent=self.hardware.recurrent)  # again, since a teacher may have had it otherwise
         self.learner = Learner(
             job.model.network, batcher, lessons, settings, self.hardware, self.total_steps, adversary, ranks
         )
@@ -106,7 +107,7 @@ class Trainer:
 
     def _update(self, windows: Windows, in_lanes: LaneMap) -> bool:
         """Learns from one batch, and says whether an evaluation is due."""
-        if self.settings.crop and self.step < CROPPED_SHARE * self.total_steps:
+        if self.settings.crop and self.step < int(CROPPED_SHARE * self.total_steps):
             windows = self.cropper(windows, self.step)
         figures = self.learner.learn(windows, self.step, in_lanes)
         self.seen += len(windows)
@@ -146,7 +147,7 @@ class Trainer:
         log.info(f"Evaluating at step {self.seen}...")
         self.job.model.network.eval()
         reader = Reader(Scanner(self.job.model, self.hardware))
-        options = ScanOptions(data_dir=self.data_dir, progress=True)
+        options = ScanOptions(data_dir=self.data_dir, progress=True, losses=True)
         return self.ranks.gathered_items(reader.scan(self.job.dev[self.ranks.share], options))
 
 

@@ -90,7 +90,7 @@ def _opinions(examples: Sequence[Example], settings: TeacherSettings, values: Va
     """Each finished block is cached, so the teacher is not even loaded for questions that it has seen."""
     options = only(values, HardwareSettings) | {"abstain": settings.teacher_abstains}
     teacher = cache(partial(Reader.load, settings.teacher, **options))
-    identity = [*map(contents_of, settings.teacher), settings.teacher_abstains, options["precision"], _SPANS]
+    identity = [*map(contents_of, settings.teacher), settings.teacher_abstains, _SPANS]
     blocks = []
     with progress_bar("Asking the teacher", total=len(examples), unit=" questions") as bar:
         for first in range(0, len(examples), _QUESTIONS_A_BLOCK):
