@@ -17,7 +17,8 @@ from bidaf.pretrained import from_anywhere
 CONTESTS = {
     "preprocessing": (squad_kit.preprocessing, "squad_kit"),
     "vectors": (squad_kit.vectors, "squad_kit"),
-    "bidaf": (squad_kit.training_and_prediction, "squad_kit"),
+    "bidaf-training": (squad_kit.training, "squad_kit"),
+    "bidaf-prediction": (squad_kit.prediction, "squad_kit"),
     "latency": (hugging_face.latency, "peer_python"),
     "distilbert-prediction": (hugging_face.prediction, "peer_python"),
     "distilbert-training": (hugging_face.training, "peer_python"),

@@ -36,7 +36,7 @@ def vectors(home: Path, options: Namespace) -> Iterator[Row]:
     yield Row("Reading 2.2 million 300-d vectors", KIT, theirs.as_reported(), ours.as_reported(), 5)
 
 
-def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
+def training(home: Path, options: Namespace) -> Iterator[Row]:
     examples = [example for example in read_examples(options.train_file) if example.usable]
     sample = squad_file(home / "sample.json", drawn(examples, TRAINING_QUESTIONS))
     few = squad_file(home / "few.json", examples[:5])
@@ -44,10 +44,7 @@ def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
     kit = partial(python, home / "kit", SIDES / "squad_kit.py", options.squad_kit)
 
     def kit_training() -> Cost:
-        # The kit saves only when it evaluates: here once, after its last batch, on the small training set.
-        flags = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
-        flags += ["--num_epochs=1", f"--eval_steps={TRAINING_QUESTIONS - 60}"]
-        return per_example(kit("train", "-n=a", *flags), home / "kit")
+        return per_example(kit("train", "-n=a", "--num_epochs=1"), home / "kit")
 
     def tuned_kit_training(precision: str) -> Cost:
         return per_example(kit(precision, "-n=b", "--num_epochs=2"), home / "kit", batches=AFTER_AN_EPOCH)
@@ -75,6 +72,14 @@ def training_and_prediction(home: Path, options: Namespace) -> Iterator[Row]:
     best = min(("bfloat16", "float32"), key=cost.__getitem__)
     yield Row("BiDAF training, the kit's network", f"{tuned}, {best}", cost[best], cost["classic"], 3.5, items=1)
     yield Row("The same, bfloat16 off", f"{tuned}, float32", cost["float32"], cost["plain_classic"], items=1)
+
+
+def prediction(home: Path, options: Namespace) -> Iterator[Row]:
+    _set_up(home, squad_file(home / "few.json", [e for e in read_examples([options.dev_file]) if e.span][:5]), options)
+    kit = partial(python, home / "kit", SIDES / "squad_kit.py", options.squad_kit)
+    # The kit saves only when it evaluates: here after one batch, on that batch.
+    on_few = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
+    kit("train", "-n=a", "--num_epochs=1", "--eval_steps=1", *on_few)
 
     def our_prediction(*flags: str) -> Cost:
         (home / "out.csv").unlink(missing_ok=True)

@@ -14,11 +14,11 @@ def allow_tuning() -> None:
         _libc = ctypes.CDLL(None)
 
 
-def tune(*, recurrent: bool) -> None:
+def tune(*, keep_blocks: bool) -> None:
+    """Keeping large blocks suits work that fills the same ones again. An LSTM in training touches little of its own."""
     if _libc is None:
         return
     _libc.mallopt(_M_TOP_PAD, 64 << 20)
-    # An LSTM reserves far more than it touches, so large blocks go back. A transformer fills the same ones every step.
     _libc.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
-    _libc.mallopt(_M_MMAP_MAX, 1 << 16 if recurrent else 0)
-    _libc.mallopt(_M_TRIM_THRESHOLD, 128 << 10 if recurrent else -1)
+    _libc.mallopt(_M_MMAP_MAX, 0 if keep_blocks else 1 << 16)
+    _libc.mallopt(_M_TRIM_THRESHOLD, -1 if keep_blocks else 128 << 10)

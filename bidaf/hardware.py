@@ -35,7 +35,7 @@ class Hardware:
     def pick(cls, settings: HardwareSettings, *, recurrent: bool) -> "Hardware":
         device = _device(settings.device)
         if device.type == "cpu":
-            allocator.tune(recurrent=recurrent)
+            allocator.tune(keep_blocks=True)
         int8 = settings.precision == "int8" and not recurrent
         if int8 and not (device.type == "cpu" and torch.cpu._is_vnni_supported()):
             raise BidafError("--precision int8 takes --device cpu, and a processor with AVX-512 VNNI. Leave it out.")
@@ -63,7 +63,7 @@ class Hardware:
     @property
     def most_batch_tokens(self) -> float:
         """In a batch that is only read."""
-        return math.inf if self.device.type != "cpu" else 4400 if self.recurrent else 560
+        return math.inf if self.device.type != "cpu" else 8800 if self.recurrent else 560
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:

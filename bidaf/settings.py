@@ -190,7 +190,7 @@ class ReaderSettings:
     load_path: Names = setting(
         (), "a checkpoint, a run folder, a Hugging Face model or `bundled`; several make an ensemble"
     )
-    batch_size: int = setting(32, "windows read at once", ge=1)
+    batch_size: int = setting(64, "most windows read at once", ge=1)
 
 
 @group

@@ -62,7 +62,7 @@ class Reader:
         """The best answer in a passage, or in any of a list of them."""
         return self._find(question, context, 1).answer(self.threshold, self.calibration)
 
-    def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 32) -> list[Answer]:
+    def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 64) -> list[Answer]:
         """An answer for each (question, context), in order."""
         examples = [_example(pair) for pair in pairs]
         return self.decide(self.scan(examples, ScanOptions(batch_size=batch_size)))

@@ -26,7 +26,7 @@ from bidaf.progress import progress_bar
 @dataclass(frozen=True)
 class ScanOptions:
     k: int = 1  # spans wanted for each question
-    batch_size: int = 32
+    batch_size: int = 64
     data_dir: Path | None = None  # where tokens are cached
     progress: bool = False
     losses: bool = False  # whether to work out the labels' too

@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
 
 class Exam:
-    def __init__(self, sources: Sources, split: str, batch_size: int = 32) -> None:
+    def __init__(self, sources: Sources, split: str, batch_size: int = 64) -> None:
         self.split, self.examples = split, sources.read(split)[split]
         if not self.examples:
             held_out = ", or --train_file for the part of it that training held out" * (split == "dev")

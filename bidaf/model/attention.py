@@ -44,5 +44,6 @@ class SelfAttention(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         queries, keys, values = (part.contiguous() for part in self.project(states).chunk(3, dim=2))
-        scores = (queries / keys.shape[2] ** 0.5) @ keys.mT
-        return self.merge(masked(scores, mask[:, None, :]).softmax(2) @ values)
+        bias = masked(keys.new_zeros(()), mask[:, None, :])
+        scores = bias.baddbmm(queries, keys.mT, alpha=keys.shape[2] ** -0.5)
+        return self.merge(scores.softmax(2) @ values)

@@ -45,9 +45,11 @@ class OneDNNLinear(nn.Module):
 
 
 def speed_up(module: nn.Module, hardware: Hardware) -> None:
-    """Swaps the linear layers for the hardware's fastest. The module can no longer be trained or saved."""
+    """Swaps the layers for the hardware's fastest. The module can no longer be trained or saved."""
     for name, child in module.named_children():
-        if type(child) is not nn.Linear:
+        if isinstance(child, nn.LSTM):
+            child.to(hardware.dtype)
+        elif type(child) is not nn.Linear:
             speed_up(child, hardware)
         elif hardware.int8:
             setattr(module, name, Int8Linear(child, hardware.dtype))

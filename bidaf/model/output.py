@@ -60,12 +60,14 @@ class ConditionalOutput(IndependentOutput):
         """log P(end | start). An answer ends at or after its start; "no answer" ends where it starts."""
         distance = torch.arange(batch.passage.shape[1], device=starts.device) - starts[..., None]
         legal = torch.where(starts[..., None] == 0, distance == 0, distance >= 0)
-        length_bias = embedding(distance.clamp(0, _LENGTHS - 1), self.length_bias[:, None])[..., 0]
-        logits = super().end_logits(encoding, batch, starts) + masked(length_bias, legal)
+        lengths = distance.clamp(0, _LENGTHS - 1)
+        length_bias = masked(self.length_bias.index_select(0, lengths.flatten()).view_as(lengths), legal)
+        logits = super().end_logits(encoding, batch, starts) + length_bias
 
-        window = torch.arange(len(logits), device=starts.device)[:, None]
-        queries = self.start_query(encoding.start_states[window, starts]) / _PAIR_WIDTH**0.5
-        return logits.baddbmm(queries, self.end_key(encoding.end_states).mT).log_softmax(2)
+        windows, slots, width = encoding.start_states.shape
+        rows = starts + slots * torch.arange(windows, device=starts.device)[:, None]
+        queries = self.start_query(embedding(rows, encoding.start_states.reshape(-1, width)))
+        return logits.baddbmm_(queries, self.end_key(encoding.end_states).mT, alpha=_PAIR_WIDTH**-0.5).log_softmax(2)
 
 
 OUTPUT_LAYERS = {"independent": IndependentOutput, "conditional": ConditionalOutput}

@@ -59,7 +59,7 @@ class Trainer:
             width = job.model.network.encoder.width
             adversary = Adversary(width, domains, wishes, settings, self.hardware, self.total_steps)
         lessons = take_lessons(corpus, job.values)
-        allocator.tune(recurrent=self.hardware.recurrent)  # again, since a teacher may have had it otherwise
+        allocator.tune(keep_blocks=not self.hardware.recurrent)
         self.learner = Learner(
             job.model.network, batcher, lessons, settings, self.hardware, self.total_steps, adversary, ranks
         )
