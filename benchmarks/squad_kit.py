@@ -81,18 +81,27 @@ def prediction(home: Path, options: Namespace) -> Iterator[Row]:
     on_few = ["--dev_record_file=data/train.npz", "--dev_eval_file=data/train_eval.json"]
     kit("train", "-n=a", "--num_epochs=1", "--eval_steps=1", *on_few)
 
-    def our_prediction(*flags: str) -> Cost:
+    def ours(file: Path, *flags: str) -> Cost:
         (home / "out.csv").unlink(missing_ok=True)
-        return bidaf(home, "predict", options.dev_file, "--out=out.csv", f"--load_path={options.reader}", *flags)
+        return bidaf(home, "predict", file, "--out=out.csv", f"--load_path={options.reader}", *flags)
 
+    theirs = partial(kit, "test", "-n=a", "--split=dev", "--load_path=save/train/a-01/best.pth.tar")
     cost = in_turns(
         options.rounds,
-        ours=our_prediction,
-        kit=partial(kit, "test", "-n=a", "--split=dev", "--load_path=save/train/a-01/best.pth.tar"),
-        plain=partial(our_prediction, "--precision=float32"),
+        ours=partial(ours, options.dev_file),
+        kit=theirs,
+        plain=partial(ours, options.dev_file, "--precision=float32"),
+        our_start=partial(ours, home / "few.json"),
+        kit_start=partial(theirs, *on_few),
     )
-    yield Row("Default BiDAF, predicting dev, whole command", f"{KIT}, from its cache", cost["kit"], cost["ours"], 7)
-    yield Row("The same, bfloat16 off", f"{KIT}, from its cache", cost["kit"], cost["plain"])
+    peer = f"{KIT}, from its cache"
+    yield Row("Default BiDAF, predicting dev, whole command", peer, cost["kit"], cost["ours"], 7)
+    yield Row("The same, bfloat16 off", peer, cost["kit"], cost["plain"])
+    net = [
+        cost[whole]._replace(seconds=cost[whole].seconds - cost[start].seconds)
+        for whole, start in (("kit", "kit_start"), ("ours", "our_start"))
+    ]
+    yield Row("The same, with bfloat16, less each side's time for five questions", peer, *net)
 
 
 def _set_up(home: Path, train_file: Path, options: Namespace) -> tuple[Cost, Cost]:

@@ -45,8 +45,11 @@ class Hardware:
 
     @property
     def has_onednn(self) -> bool:
+        """For this precision."""
+        if self.device.type != "cpu" or not torch.backends.mkldnn.is_available():
+            return False
         x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        return self.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+        return x86 if self.dtype == torch.float32 else _bfloat16_is_fast(self.device, self.recurrent)
 
     def __str__(self) -> str:
         threads = f", {torch.get_num_threads()} threads" if self.device.type == "cpu" else ""

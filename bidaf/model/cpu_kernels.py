@@ -42,8 +42,9 @@ def attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Tensor:
-    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.contiguous().mT
-    if attn_mask is not None:
-        bias = masked(scores.new_zeros(()), attn_mask) if attn_mask.dtype == torch.bool else attn_mask
-        scores = scores.add_(bias)
-    return dropout(scores.softmax(-1), dropout_p) @ value
+    bias = query.new_zeros(()) if attn_mask is None else attn_mask
+    bias = masked(query.new_zeros(()), bias) if bias.dtype == torch.bool else bias.to(query.dtype)
+    bias = bias + query.new_zeros(*query.shape[:-2], 1, 1)  # for every head
+    bias, queries, keys, values = (each.flatten(0, -3) for each in (bias, query, key, value))
+    scores = bias.baddbmm(queries, keys.mT, alpha=scale or query.shape[-1] ** -0.5)
+    return (dropout(scores.softmax(-1), dropout_p) @ values).unflatten(0, query.shape[:-2])

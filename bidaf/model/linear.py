@@ -34,14 +34,14 @@ def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class OneDNNLinear(nn.Module):
-    """In float32, torch's own goes through MKL, which reaches a quarter of oneDNN's speed on an AMD processor."""
+    """torch's own adds the bias in a pass of its own, and in float32 uses MKL, which is four times as slow on AMD."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self.weight, self.bias = layer.weight, layer.bias
 
     def forward(self, states: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(states, self.weight, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(states.to(self.weight.dtype), self.weight, self.bias, "none", [], "")
 
 
 def speed_up(module: nn.Module, hardware: Hardware) -> None:
@@ -53,7 +53,7 @@ def speed_up(module: nn.Module, hardware: Hardware) -> None:
             speed_up(child, hardware)
         elif hardware.int8:
             setattr(module, name, Int8Linear(child, hardware.dtype))
-        elif hardware.dtype == torch.float32 and hardware.has_onednn and min(child.weight.shape) >= _NARROWEST:
-            setattr(module, name, OneDNNLinear(child))
+        elif hardware.has_onednn and min(child.weight.shape) >= _NARROWEST:
+            setattr(module, name, OneDNNLinear(child.to(hardware.dtype)))
         else:
             child.to(hardware.dtype)  # once, where autocast would do it for every batch
