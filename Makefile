@@ -15,6 +15,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 # With a data folder of its own, so that it never replaces the data that you have set up.
 quickstart: install
+	$(BIN)/bidaf ask "Who owns the kiln?" --context "The kiln behind the school is owned by Mira Varga."
 	$(BIN)/python setup.py --config sample --data_dir data/sample
 	$(BIN)/python train.py --name sample --config sample --data_dir data/sample
 	$(BIN)/python test.py --name sample --split dev --data_dir data/sample --load_path $(NEWEST_SAMPLE_RUN)

@@ -99,6 +99,8 @@ class Sources:
         if source.lower() == NO_VECTORS:
             log.info("No pretrained vectors: word vectors will be learnt from the training data.")
             return plain
+        if source and not Path(source).suffix and not Path(source).exists():
+            raise BidafError(f"There is no {source}. Name a file, or a model as --glove_file {MODEL_VECTORS}{source}.")
         path = Path(_existing(source, "--glove_file") if source else download(wanted.glove_url, self.data_dir))
         words = sorted({word for corpus in corpora for word in unpack_words(corpus.tokens.words)})
         arrays = cached(

@@ -119,6 +119,9 @@ class TrainingSettings:
     max_grad_norm: float = setting(5.0, "clip gradients to this norm; 0 leaves them as they are", ge=0)
     ema_decay: float = setting(0.999, "decay of the weight average that is evaluated and saved", ge=0, lt=1)
     crop: int = setting(71, "tokens kept of each passage in the first 80% of training; 0 keeps them all", ge=0, le=4096)
+    negative_share: float | None = setting(
+        None, "share of questions to make unanswerable copies of; 0.5 if fine-tuning data has none", ge=0, le=1
+    )
     shuffle_examples: float = setting(0.05, "share of examples whose tokens are shuffled", ge=0, le=1)
     shuffle_tokens: float = setting(0.1, "share of such an example's tokens that move", ge=0, le=1)
     seed: int = setting(224, "seed for weights, data order and dropout", ge=0, lt=2**63)

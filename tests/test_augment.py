@@ -223,3 +223,8 @@ def test_a_reader_can_choose_the_place(run):
     write("in.json", [{"question": "When was Fenwick founded?", "context": context, "answer": "1802"}])
     bidaf("augment", "in.json", "--method", "refine", "--placed_by", run, "--out", "out.json")
     assert read_examples(["out.json"])[0].span[0] == context.rindex("1802")
+
+
+def test_a_list_item_is_a_sentence_of_its_own():
+    notes = "- the launch is in June\n- the kiln is owned by\n  Mira\n* it rained"
+    assert [notes[start:end] for start, end in sentences(notes)][1] == "- the kiln is owned by\n  Mira"

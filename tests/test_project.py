@@ -56,4 +56,5 @@ def test_the_wheel_holds_only_the_package_and_finds_its_set_ups(tmp_path):
         assert {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name} == {"bidaf"}
         wheel.extractall(tmp_path)
     subprocess.run([sys.executable, "-m", "bidaf", "setup", "--config", "sample"], check=True)
+    assert (tmp_path / "bidaf/bundled/best.pth.tar").is_file()
     assert "../bidaf/bundled_setups/sample/train.json" in (tmp_path / "data/bidaf-setup.json").read_text()

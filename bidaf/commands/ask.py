@@ -48,7 +48,9 @@ FLAGS = Flags("ask", __doc__, GROUPS, positional=["question", "files"])
 def run(values: Values) -> None:
     settings = build(AskSettings, values)
     if not settings.question.strip() or bool(settings.files) == (settings.context is not None):
-        raise BidafError('Give a question, then either files or --context: bidaf ask "Who?" notes.txt')
+        raise BidafError('Give a question, then either files or --context, before --load_path: bidaf ask "Who?" a.txt')
+    if " " not in settings.question.strip() and len(settings.files) > 1 and not Path(settings.files[0]).exists():
+        raise BidafError(f"There is no file {settings.files[0]}. If that is part of the question, put it in quotes.")
     texts: dict[str | None, str] = {name: _read(name) for name in settings.files} or {None: settings.context or ""}
     names, passages = list(texts), list(texts.values())
 
@@ -62,6 +64,8 @@ def run(values: Values) -> None:
         print(json.dumps(records if settings.top_k else records[0], indent=2))
     else:
         print("\n\n".join(map(_shown, records)) or "No answer: the text is blank.")
+        if answers and not answers[0]:
+            print("--top_k 3 would list the closest spans.", file=sys.stderr)
 
 
 def _read(name: str) -> str:

@@ -36,6 +36,8 @@ def run(values: Values) -> None:
     for method, own in METHOD_GROUPS.items():
         if method != build(AugmentSettings, values).method and (idle := only(values, own)):
             raise BidafError(f"--{min(idle)} has no effect without --method {method}.")
+    if settings.out.lower().endswith((".csv", ".tsv")):
+        raise BidafError("The result is SQuAD's JSON, so give --out a name that ends in .json.")
     require_new(Path(settings.out))
 
     from bidaf.augment.making import augment

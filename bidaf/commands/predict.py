@@ -33,7 +33,9 @@ def run(values: Values) -> None:
         raise BidafError("Name the data files to answer.")
     endings = (".csv",) if settings.details else (".json", ".csv")
     if out.suffix.lower() not in endings:
-        raise BidafError(f"Give --out a file name that ends in {' or '.join(endings)}.")
+        raise BidafError(
+            f"Give --out a file name that ends in {' or '.join(endings)}{' for --details' * settings.details}."
+        )
     require_new(out)
     examples = read_examples(settings.files)
     splits.report("input", examples)

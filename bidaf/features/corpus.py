@@ -45,7 +45,7 @@ class Corpus:
         numbers: dict[str, int] = {}
         passages = [numbers.setdefault(example.context, len(numbers)) for example in examples]
         passage_count = len(numbers)
-        questions = [numbers.setdefault(example.question, len(numbers)) for example in examples]
+        questions = [numbers.setdefault(tokenizer.as_read(example.question), len(numbers)) for example in examples]
         texts = list(numbers)
         if isinstance(store, Path):
             key, names = content_key(tokenizer.fingerprint, *texts), [field.name for field in fields(Tokens)]

@@ -8,12 +8,13 @@ from bidaf.features.words import WordTokenizer
 Stretch = tuple[int, int]  # character offsets
 
 _CLOSERS = set(".!?\"'”’)]")
+_ITEM = re.compile(r"[-*•] |#+ ")
 _LONGEST = 120  # tokens; text with no full stops is cut here
 _REACH = 1000  # characters on each side of a span that are searched for its sentence's ends
 
 
 def sentences(text: str) -> list[Stretch]:
-    """A sentence ends at a blank line, or at a stop that spaCy does not keep with an abbreviation."""
+    """A sentence ends at a blank line, a list item, or a stop that spaCy does not keep with an abbreviation."""
     tokens = WordTokenizer(WordVectors.none()).tokenize([text])
     found: list[Stretch] = []
     stopped, length = False, 0
@@ -24,6 +25,7 @@ def sentences(text: str) -> list[Stretch]:
             not found
             or length == _LONGEST
             or re.search(r"\n\s*\n", gap)
+            or ("\n" in gap and _ITEM.match(text, start))
             or (stopped and not closes and not text[start].islower())
         ):
             found.append((start, end))

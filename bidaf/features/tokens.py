@@ -53,6 +53,9 @@ class Tokenizer(Protocol):
 
     def tokenize(self, texts: Sequence[str]) -> Tokens: ...
 
+    def as_read(self, question: str) -> str:
+        """The question, as it is to be tokenised."""
+
     def state(self) -> dict[str, Any]:
         """Strings, numbers and tensors, for a checkpoint."""
 

@@ -84,6 +84,9 @@ class WordpieceTokenizer:
         bounds = running_total(counts)
         return Tokens(ids, starts, ends, inside_word.astype(bool), bounds, pack_words([]))
 
+    def as_read(self, question: str) -> str:
+        return question
+
     def state(self) -> dict[str, Any]:
         return {"kind": "wordpieces", "files": self.files}
 

@@ -62,6 +62,10 @@ class WordTokenizer:
             words=pack_words(word_ids),
         )
 
+    def as_read(self, question: str) -> str:
+        """People often leave the mark out, and a reader that has always seen one is then far less accurate."""
+        return question if "?" in question or question.rstrip()[-1:] in ("", ".") else f"{question.rstrip()}?"
+
     def state(self) -> dict[str, Any]:
         return {"kind": "words"} | self.vectors.state()
 

@@ -61,11 +61,11 @@ class Board(SummaryWriter):
                 continue
             low = max(0, min(window.start[0] - _HEAT_MAP_TOKENS // 2, window.length[0] - _HEAT_MAP_TOKENS))
             high = min(window.length[0], low + _HEAT_MAP_TOKENS)
-            asked = window.question_length[0]
+            question, asked = scanner.model.tokenizer.as_read(example.question), window.question_length[0]
             figure = heat_map(
                 attention[0, low + 1 : high + 1, : asked + 1].T.float().cpu().numpy(),
                 corpus.tokens.texts(example.context, window.first[0] + low, high - low),
-                ["(none)", *corpus.tokens.texts(example.question, window.question_first[0], asked)],
+                ["(none)", *corpus.tokens.texts(question, window.question_first[0], asked)],
                 range(window.start[0] - 1 - low, window.end[0] - low),
             )
             self.add_figure(f"attention/{number + 1}_of_{len(chosen)}", figure, step, close=False)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from bidaf.augment.negatives import negatives
 from bidaf.checkpoint import LAST, SHORTEST_ANSWER_LIMIT, Decoding, Model, model_from, read_checkpoint
 from bidaf.data import Example, Label, splits
 from bidaf.errors import BidafError
@@ -28,6 +30,7 @@ from bidaf.settings import (
     TRAIN_GROUPS,
     AnswerSettings,
     ModelSettings,
+    NegativeSettings,
     StartSettings,
     TeacherSettings,
     Values,
@@ -98,15 +101,20 @@ def _new(given: Values, init_from: str | None) -> Job:
     examples = _read(sources, *SPLITS)
     train, dev = examples["train"], examples["dev"]
 
+    would_forget = parent and parent.decoding.abstain and values["abstain"] is not False and not _has_negatives(train)
+    if would_forget and values["negative_share"] is None:  # a few steps on answers alone, and it never abstains again
+        values["negative_share"] = NegativeSettings().share
+    train = _with_negatives(train, values)
+
     torch.manual_seed(values["seed"])
     settings = build(ModelSettings, values)
     tokenizer, network = _starting_point(settings, parent, lambda: sources.word_tokenizer(examples.values()))
     longest = _answer_limit(Corpus.build(train, tokenizer, sources.data_dir))
-    decoding = Decoding(any(example.label is Label.UNANSWERABLE for example in train), 0.0, longest)
+    decoding = Decoding(_has_negatives(train), 0.0, longest)
     if parent:
         decoding = replace(parent.decoding, max_ans_len=max(longest, parent.decoding.max_ans_len), calibration=None)
     model = overridden(Model(settings, tokenizer, network, decoding), build(AnswerSettings, values))
-    if not model.decoding.abstain and any(example.label is Label.UNANSWERABLE for example in train + dev):
+    if not model.decoding.abstain and _has_negatives(train + dev):
         log.warning("This reader never abstains, but some questions are unanswerable; see --abstain.")
     return Job(values, model, train, dev, _hashes(sources, values), dict(splits.mix(examples["test"])))
 
@@ -148,6 +156,7 @@ def _resumed(given: Values, folder: Path) -> Job:
     check_recipe({}, values, pretrained=True)
     train, dev = _read(sources, "train", "dev").values()
     model = model_from(checkpoint, folder / LAST)
+    train = _with_negatives(train, values)
     return Job(values, model, train, dev, progress["data_hashes"], progress["test_mix"], progress)
 
 
@@ -174,6 +183,18 @@ def _read(sources: Sources, *wanted: str) -> dict[str, list[Example]]:
                 "`answers` or `answer`, and must stand in the passage; see `bidaf check`."
             )
     return examples
+
+
+def _has_negatives(examples: list[Example]) -> bool:
+    return any(example.label is Label.UNANSWERABLE for example in examples)
+
+
+def _with_negatives(train: list[Example], values: Values) -> list[Example]:
+    if not (share := values["negative_share"]):
+        return train
+    made = negatives(train, NegativeSettings(share=share, negative_seed=values["seed"]), Counter())
+    log.info(f"Adding {len(made):,} made-up unanswerable questions; --negative_share 0 would leave them out.")
+    return train + [each.example for each in made]
 
 
 def _answer_limit(corpus: Corpus) -> int:
