@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from bidaf.features.batches import Batch
-from bidaf.model.layers import Dropout, masked
+from bidaf.model.layers import Dropout, mask_bias, masked
 
 
 class AttentionFlow(nn.Module):
@@ -44,6 +44,6 @@ class SelfAttention(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         queries, keys, values = (part.contiguous() for part in self.project(states).chunk(3, dim=2))
-        bias = masked(keys.new_zeros(()), mask[:, None, :])
+        bias = mask_bias(mask[:, None, :], keys.dtype)
         scores = bias.baddbmm(queries, keys.mT, alpha=keys.shape[2] ** -0.5)
         return self.merge(scores.softmax(2) @ values)

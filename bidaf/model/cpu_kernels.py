@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from bidaf.model.layers import dropped, masked
+from bidaf.model.layers import dropped, mask_bias
 
 
 class FastKernels(TorchFunctionMode):
@@ -43,7 +43,7 @@ def attention(
     scale: float | None = None,
 ) -> Tensor:
     bias = query.new_zeros(()) if attn_mask is None else attn_mask
-    bias = masked(query.new_zeros(()), bias) if bias.dtype == torch.bool else bias.to(query.dtype)
+    bias = mask_bias(bias, query.dtype) if bias.dtype == torch.bool else bias.to(query.dtype)
     bias = bias + query.new_zeros(*query.shape[:-2], 1, 1)  # for every head
     bias, queries, keys, values = (each.flatten(0, -3) for each in (bias, query, key, value))
     scores = bias.baddbmm(queries, keys.mT, alpha=scale or query.shape[-1] ** -0.5)

@@ -17,7 +17,12 @@ _MASKED = -1e30  # not -inf, whose gradient is NaN
 
 def masked(scores: Tensor, mask: Tensor) -> Tensor:
     """As a sum, which is three times as fast as `masked_fill` and has no backward pass to speak of."""
-    return scores + torch.where(mask, 0.0, _MASKED).to(scores.dtype)
+    return scores + mask_bias(mask, scores.dtype)
+
+
+def mask_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
+    """What to add to scores so that a softmax passes over the masked ones."""
+    return torch.where(mask, 0.0, _MASKED).to(dtype)
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
