@@ -1,4 +1,4 @@
-"""The smallest workbooks, Word documents and Parquet files that their readers accept."""
+"""The smallest workbooks, Word documents, PDFs and Parquet files that their readers accept."""
 
 import io
 import zipfile
@@ -24,6 +24,21 @@ def parquet(rows):
 
 def word_document():
     return zip_of({"[Content_Types].xml": "<Types/>", "word/document.xml": "<document>Mira owns a kiln.</document>"})
+
+
+def pdf(*pages, locked=False):
+    """A page is a list of (x, y, size, text). An empty one gets a picture."""
+    picture = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+    font = "/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> >> >>"
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type /Catalog /Pages 2 0 R>>", f"<</Type /Pages /Kids [{kids}] /Count {len(pages)}>>"]
+    for page in pages:
+        drawn = "\n".join(f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET" for x, y, size, text in page) or picture
+        objects.append(f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] {font} /Contents {len(objects) + 2} 0 R>>")
+        objects.append(f"<</Length {len(drawn)}>>\nstream\n{drawn}\nendstream")
+    lock = f"/Encrypt <</Filter /Standard /V 1 /R 2 /P -4 /O ({'o' * 32}) /U ({'u' * 32})>>" * locked
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R {lock}>>\n%%EOF".encode()
 
 
 def workbook(sheets, merged=(), hidden=()):

@@ -1,15 +1,19 @@
 import json
 import logging
+import shutil
 
 import pytest
 from helpers import ROOT, SAMPLE, TINY, bidaf, tiny_bert
+from playwright.sync_api import sync_playwright
 
 from bidaf import Reader
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch, caplog):
-    """The default `data` and `save` folders are then the test's own."""
+def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch, caplog):
+    """The default `data` and `save` folders are then the test's own, and so are its indexes."""
+    cache = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: cache / name)
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "bidaf")
 
@@ -81,6 +85,15 @@ def wordnet(tmp_path_factory):
         (folder / f"data.{part}").write_text("\n".join(["  1 A licence line", *lines]))
         (folder / f"{part}.exc").write_text("geese goose\n" if part == "noun" else "")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not program:
+        pytest.skip("needs Chromium or Chrome on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

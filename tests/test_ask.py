@@ -82,7 +82,7 @@ def test_a_files_escape_codes_never_reach_the_terminal(ask):
 def test_mistakes_are_named(run, refused):
     assert "either files or --context" in refused("ask", QUESTION, "--load_path", run)
     assert "absent.txt" in refused("ask", QUESTION, "absent.txt", "--load_path", run)
-    assert "a.pdf is a PDF" in refused("ask", QUESTION, write("a.pdf", "%PDF-1.4 text"), "--load_path", run)
+    assert "a.txt is a PDF" in refused("ask", QUESTION, write("a.txt", "%PDF-1.4 text"), "--load_path", run)
     assert "big.txt has a passage" in refused("ask", QUESTION, write("big.txt", "x" * 10_000_001), "--load_path", run)
 
 

@@ -9,8 +9,9 @@ from helpers import ROOT
 
 # Each part may import only those before it.
 LAYERS = [
-    *("errors", "progress", "files", "settings", "data", "runtime", "features", "model", "storage", "inference"),
-    *("evaluation", "augment", "training", "experiments", "commands", "testing", "__init__", "__main__"),
+    *("errors", "progress", "files", "settings", "data", "runtime", "features", "retrieval", "model", "storage"),
+    *("inference", "evaluation", "augment", "training", "experiments", "server", "commands"),
+    *("testing", "__init__", "__main__"),
 ]
 
 
@@ -33,8 +34,8 @@ def test_the_wheel_holds_only_the_package_and_finds_its_set_ups(tmp_path):
     assert "../bidaf/bundled_setups/sample/train.json" in (tmp_path / "data/bidaf-setup.json").read_text()
 
 
-def test_settings_data_and_evaluation_import_neither_torch_nor_spacy():
-    paths = [*(ROOT / "bidaf" / part).rglob("*.py") for part in ("settings", "data", "evaluation")]
+def test_settings_data_retrieval_and_evaluation_import_neither_torch_nor_spacy():
+    paths = [*(ROOT / "bidaf" / part).rglob("*.py") for part in ("settings", "data", "retrieval", "evaluation")]
     modules = [".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for path in paths]
     script = f"import sys, {', '.join(modules)}; print(*{{'torch', 'spacy'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT).strip() == ""

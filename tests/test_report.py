@@ -1,12 +1,11 @@
 import json
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from helpers import SAMPLE, answerable, bidaf, write
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bidaf import Answer
 from bidaf.data import Example, Label, read_examples
@@ -17,15 +16,6 @@ from bidaf.evaluation.report.outcomes import outcome, question_word
 REPORT = Path("save/test/a-01/report.html")
 MARKUP = '😀 </script><img src=x onerror="document.title=1"><b>bold</b> &amp; {{ 7 * 7 }} <!--'
 TOWN = "Fenwick is a market town in a quiet valley. It was founded in 1802."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not program:
-        pytest.skip("needs Chromium or Chrome on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -32,13 +32,14 @@ class Row(NamedTuple):
     unread_labels: list[str]  # keys
 
 
-def read_rows(content: Content) -> Iterator[Row]:
+def read_rows(content: Content, *, needs_passages: bool = True) -> Iterator[Row]:
     nodes: Iterator[tuple[str, Any]]
     if isinstance(content, str) and (is_json(content) or not content or content.isspace()):
         nodes = (("", value) for value in json_values(content))
     else:
-        nodes = table_rows(content, _COLUMNS)
-    questions = ((place, found) for place, node in nodes for found in _questions(node, {"unread_labels": []}))
+        nodes = table_rows(content, _COLUMNS if needs_passages else {"question": QUESTION_KEYS})
+    above: Record = {"unread_labels": []} if needs_passages else {"unread_labels": [], "context": ""}
+    questions = ((place, found) for place, node in nodes for found in _questions(node, above))
     for number, (place, (fields, record, layout)) in enumerate(questions, 1):
         try:
             yield _row(fields, record, layout)

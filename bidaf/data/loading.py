@@ -10,7 +10,9 @@ from pathlib import Path
 from bidaf.data.alignment import align, is_guess
 from bidaf.data.example import Example, Gold, Label
 from bidaf.data.formats import Row, read_rows
-from bidaf.data.tables import read_content
+from bidaf.data.json_text import is_json
+from bidaf.data.keys import QUESTION_KEYS, find_key
+from bidaf.data.tables import Content, read_content
 from bidaf.errors import BidafError, some_of
 from bidaf.files import content_key, shown_name
 
@@ -26,6 +28,27 @@ def read_examples(
     """The questions of several files, in order, each with an id of its own."""
     blank = Label[blank_answers.upper()] if blank_answers else Label.BLANK
     return _with_unique_ids([example for path in data_files(paths) for example in _read_file(path, blank, encoding)])
+
+
+def read_questions(paths: Iterable[str | Path], encoding: str | None = None) -> list[Example]:
+    """Only the questions, and their ids, of data files that need no passages, or of text with one on each line."""
+    examples = []
+    for path in data_files(paths):
+        content = read_content(path, encoding)
+        if isinstance(content, str) and (lines := _question_lines(path, content)):
+            examples += [Example(question=line, context="") for line in lines]
+        else:
+            rows = _rows(path, content, needs_passages=False)
+            examples += [Example(id=row.id, question=row.question, context="") for row in rows]
+    return _with_unique_ids(examples)
+
+
+def _question_lines(path: Path, text: str) -> list[str]:
+    if path.suffix.lower() not in ("", ".txt") or is_json(text):
+        return []
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    has_header = lines and find_key(re.split(r"[,;\t|]", lines[0]), QUESTION_KEYS)
+    return [] if has_header else lines
 
 
 def data_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -45,14 +68,18 @@ def dataset_name(path: str | Path) -> str:
     return _ENDING.sub("", Path(path).name.removesuffix(".gz"))
 
 
-def _read_file(path: Path, blank: Label, encoding: str | None) -> list[Example]:
-    content, name, dataset = read_content(path, encoding), shown_name(path), dataset_name(path)
+def _rows(path: Path, content: Content, *, needs_passages: bool = True) -> list[Row]:
     try:
-        rows = list(read_rows(content))
+        rows = list(read_rows(content, needs_passages=needs_passages))
     except BidafError as error:
-        raise BidafError(f"{name}: {error}") from error
+        raise BidafError(f"{shown_name(path)}: {error}") from error
     if not rows:
-        raise BidafError(f"{name}: there are no questions in it.")
+        raise BidafError(f"{shown_name(path)}: there are no questions in it.")
+    return rows
+
+
+def _read_file(path: Path, blank: Label, encoding: str | None) -> list[Example]:
+    rows, name, dataset = _rows(path, read_content(path, encoding)), shown_name(path), dataset_name(path)
     if unread := sorted({key for row in rows for key in row.unread_labels}):
         log.warning(
             f"{name}: what is under {some_of([*map(repr, unread)])} looks like labels, but is not read. "

@@ -44,7 +44,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     writer = csv.writer(table)
     writer.writerow(header)
     for name, *cells in rows:
-        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), *map(_as_text, map(str, cells))])
+        texts = ("" if cell is None else _as_text(str(cell)) for cell in cells)
+        writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), *texts])
     return table.getvalue()
 
 

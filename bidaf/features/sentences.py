@@ -1,39 +1,36 @@
 """Where sentences begin and end."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
-from bidaf.features.layout import BEGINS_ITEM
-from bidaf.features.vectors import WordVectors
-from bidaf.features.words import WordTokenizer
+from bidaf.features.layout import item_edges
 
 Stretch = tuple[int, int]  # character offsets
 
-_STOPS = set(".!?。！？।؟")
-_CLOSERS = _STOPS | set("\"'”’)]」』）")
-_LONGEST = 120  # tokens; text with no full stops is cut here
+_CLOSERS = "\"'”’)\\]」』）*_"
+_END = re.compile(rf"(?<![.!?।؟])[.!?।؟]++[{_CLOSERS}]*+(?=\s++(\S))|[。！？]+[{_CLOSERS}]*|\n[ \t\r]*\n")
+_ABBREVIATION = re.compile(
+    r"(?:(?<![\w'’°])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Sen|Inc|Ltd|Co|Corp|No|no|Fig|vs|al|cf|pp|approx"
+    r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|Ph\.D)|(?m:^)[ \t]*\d{1,3})\Z"  # the last is a list's number
+)
+_LONGEST = 600  # characters; text with no full stops is cut here, at a blank if it has any
+_PIECE = re.compile(rf"\S(?:.{{0,{_LONGEST}}}\S(?!\S)|\S{{0,{_LONGEST}}})", re.DOTALL)
 _REACH = 1000  # characters on each side of a span that are searched for its sentence's ends
 
 
 def sentences(text: str) -> list[Stretch]:
-    """A sentence ends at a blank line, a list item, or a stop that spaCy does not keep with an abbreviation."""
-    tokens = WordTokenizer(WordVectors.none()).tokenize([text])
-    found: list[Stretch] = []
-    stopped, length = False, 0
-    for start, end, layout in zip(tokens.starts.tolist(), tokens.ends.tolist(), tokens.layout.tolist(), strict=True):
-        gap = text[found[-1][1] : start] if found else ""
-        closes = not gap and text[start] in _CLOSERS
-        if (
-            not found
-            or length == _LONGEST
-            or re.search(r"\n\s*\n", gap)
-            or ("\n" in gap and layout & BEGINS_ITEM)
-            or (stopped and not closes and not text[start].islower())
-        ):
-            found.append((start, end))
-            length = 0
-        found[-1], length = (found[-1][0], end), length + 1
-        stopped = text[start:end] in _STOPS or (stopped and closes)
-    return found
+    """A sentence ends at a blank line, a list item, a table's row, or a stop that is not an abbreviation's."""
+    line_edges = (edge for edge in item_edges(text) if text[edge - 1] in "\r\n" or text[edge : edge + 1] in "\r\n")
+    edges = sorted({0, *_stops(text), *line_edges, len(text)})
+    return [piece.span() for start, end in pairwise(edges) for piece in _PIECE.finditer(text, start, end)]
+
+
+def _stops(text: str) -> Iterator[int]:
+    for found in _END.finditer(text):
+        shortened = found[0] == "." and _ABBREVIATION.search(text, max(0, found.start() - 8), found.start())
+        if not shortened and not (found[1] or "").islower():
+            yield found.end()
 
 
 def sentence_around(text: str, start: int, end: int) -> Stretch:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
+from itertools import batched, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,9 +16,11 @@ from bidaf.errors import BidafError
 from bidaf.inference.ensemble import in_agreement, predict_together
 from bidaf.inference.prediction import Answer, Prediction, decide
 from bidaf.inference.predictor import PredictOptions, Predictor, require_count
+from bidaf.inference.sourced import PASSAGES_READ, SourcedAnswer, across_hits
 from bidaf.inference.spans import Reading
 from bidaf.model.low_rank import merge_low_rank_updates
 from bidaf.model.network import import_plugins
+from bidaf.retrieval.index import Index
 from bidaf.runtime.hardware import Hardware
 from bidaf.runtime.linear import speed_up
 from bidaf.settings import BUNDLED_READER
@@ -27,6 +30,8 @@ from bidaf.storage.checkpoint import Model
 from bidaf.storage.pretrained import open_model
 
 log = logging.getLogger(__name__)
+
+_QUESTIONS_AT_ONCE = 200
 
 
 class Reader:
@@ -92,6 +97,32 @@ class Reader:
         examples = _examples(question, contexts)
         readings = self.predict(examples, PredictOptions(batch_size=batch_size, candidates=k > 1))
         return Prediction(readings).top_answers([example.context for example in examples], k, self.calibration)
+
+    def ask(self, question: str, index: Index, k: int = 1, batch_size: int = 64) -> list[SourcedAnswer]:
+        """Up to `k` different answers from a folder, the best first. If it has none, the list holds one no answer."""
+        return self.ask_many([question], index, k, batch_size)[0]
+
+    def ask_many(
+        self, questions: Iterable[str], index: Index, k: int = 1, batch_size: int = 64
+    ) -> list[list[SourcedAnswer]]:
+        """What `ask` gives for each question, in order."""
+        require_count("k", k)
+        if not isinstance(index, Index) or isinstance(questions, str):
+            raise BidafError('Use ask(question, index) or ask_many([question, ...], index), with Index.open("folder").')
+        options, answers = PredictOptions(batch_size=batch_size, candidates=k > 1), []
+        for some in batched(questions, _QUESTIONS_AT_ONCE, strict=False):
+            found = [(question, index.search(question, PASSAGES_READ)) for question in some]
+            examples = [
+                Example(question=question, context=hit.passage.text) for question, hits in found for hit in hits
+            ]
+            readings = iter(self.predict(examples, options))
+            for _, hits in found:
+                answers.append(across_hits(hits, [*islice(readings, len(hits))], k, self.threshold, self.calibration))
+        return answers
+
+    def with_decoding(self, **changes: Any) -> Reader:
+        """The same networks, with another `threshold` or `max_ans_len`."""
+        return Reader(*(member.with_decoding(**changes) for member in self.members))
 
     def predict(self, examples: Sequence[Example], options: PredictOptions) -> list[Reading]:
         return predict_together(self.members, examples, options)

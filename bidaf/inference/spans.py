@@ -29,6 +29,13 @@ class Reading:
     losses: list[float] = field(default_factory=list)  # of its labelled windows, if they were asked for
     candidates: list[np.ndarray] = field(default_factory=list)  # see `candidate_spans`; if they were asked for
 
+    def raised(self, bonus: float) -> Reading:
+        """With `bonus` added to every span's score."""
+        candidates = [each.copy() for each in self.candidates]
+        for each in candidates:
+            each["score"] += bonus
+        return Reading([span._replace(score=span.score + bonus) for span in self.spans], self.losses, candidates)
+
 
 def without_overlap(best: Span, readings: Sequence[Reading], contexts: Sequence[str], k: int) -> list[Span]:
     """`best`, then again and again the best candidate that shares no character with those before, up to `k` spans."""

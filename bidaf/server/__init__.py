@@ -1,0 +1,1 @@
+"""`bidaf serve`: the HTTP routes, and the page that uses them."""
