@@ -20,7 +20,7 @@ VERBS = {
     "serve": "answer over HTTP, and in a browser",
     "augment": "make more training data: EDA, generated or unanswerable questions, span refinement",
     "reproduce": "run a folder of set-ups, and tabulate the results",
-    "export": "write a transformer reader as a Hugging Face folder",
+    "export": "write a reader as a Hugging Face folder, or for ONNX",
 }
 
 

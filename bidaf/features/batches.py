@@ -30,7 +30,7 @@ class Batch:
     start: Tensor  # (windows,): the gold answer's slots
     end: Tensor
     words: Words | None
-    most_tokens: int  # in a window, its question included
+    most_tokens: int | None  # in a window, its question included; an exported graph does not know
 
 
 class Batcher:

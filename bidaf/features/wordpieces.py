@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import regex
-lazy from tokenizers import Tokenizer
+lazy from tokenizers import Regex, Tokenizer, normalizers
 
 from bidaf.data import hub
 from bidaf.errors import BidafError
@@ -99,6 +99,14 @@ class WordpieceTokenizer:
 
     def as_read(self, question: str) -> str:
         return question
+
+    def standalone(self) -> str:
+        """A tokenizer.json that treats blanks as `tokenize` does in prose, for programs that have only that file."""
+        backend = backend_of(self.files["tokenizer.json"])
+        within_paragraph = Regex(r"(?<!\s)(?![^\S\n]*\n[^\S\n]*\n\s*+(?!\p{Ll}))\s+")
+        blanks = [normalizers.Replace(within_paragraph, " "), normalizers.Replace(Regex(r"\s{2,}"), "\n")]
+        backend.normalizer = normalizers.Sequence([normalizers.Strip(), *blanks, *filter(None, [backend.normalizer])])
+        return backend.to_str()
 
     def state(self) -> dict[str, Any]:
         return {"kind": "wordpieces", "files": self.files}

@@ -8,7 +8,7 @@ import numpy as np
 
 from bidaf.settings.decoding import Calibration
 
-_OWN_PROBABILITY = (1.0, 0.0, 0.0)  # the weights that leave the network's odds as they are
+OWN_PROBABILITY = (1.0, 0.0, 0.0)  # the weights that leave the network's odds as they are
 _BINS = 10
 
 
@@ -19,7 +19,7 @@ class Evidence(NamedTuple):
 
 def chance(evidence: Evidence, calibration: Calibration | None, *, answering: bool) -> float:
     outcome = "answer" if answering else "no_answer"
-    odds_weight, score_weight, bias = calibration[outcome] if calibration else _OWN_PROBABILITY
+    odds_weight, score_weight, bias = calibration[outcome] if calibration else OWN_PROBABILITY
     return (1 + math.tanh((odds_weight * evidence.log_odds + score_weight * evidence.best_score + bias) / 2)) / 2
 
 

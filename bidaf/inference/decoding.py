@@ -13,12 +13,21 @@ from bidaf.features.corpus import Corpus
 from bidaf.features.layout import BEGINS_ITEM
 from bidaf.features.windows import Windows
 from bidaf.inference.spans import CANDIDATE, LEADERS, Span, spans_of
+from bidaf.model.encoder import Encoding
+from bidaf.model.network import Network
+from bidaf.settings.decoding import Decoding
+
+
+def span_table(network: Network, encoding: Encoding, batch: Batch, decoding: Decoding) -> Tensor:
+    """(windows, start slot, length - 1) for every span, legal or not, with no answer at (0, 0)."""
+    scores, no_answer = network.output.span_scores(encoding, batch, decoding.max_ans_len)
+    return scores - no_answer[:, None, None] if decoding.abstain else scores
 
 
 def legal_table(scores: Tensor, batch: Batch) -> Tensor:
     """(windows, start slot, length - 1), with -inf for spans that leave the passage or an item, or split a word."""
     longest = scores.shape[2]
-    can_end = pad(batch.can_end, (0, longest - 1)).unfold(1, longest, 1)
+    can_end = pad(batch.can_end.byte(), (0, longest - 1)).unfold(1, longest, 1) > 0  # not every ONNX runtime pads bools
     item = (batch.layout & BEGINS_ITEM).cumsum(1)
     same_item = item[..., None] == pad(item, (0, longest - 1)).unfold(1, longest, 1)
     return scores.masked_fill(~(batch.can_start[..., None] & can_end & same_item), -math.inf)

@@ -8,7 +8,7 @@ from bidaf.inference.calibration import Evidence, chance
 from bidaf.inference.spans import LEADERS, Reading, Span, leading, without_overlap
 from bidaf.settings.decoding import Calibration
 
-_SURE = 20.0  # log odds; a lone candidate's would otherwise be infinite
+SURE = 20.0  # log odds; a lone candidate's would otherwise be infinite
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Prediction:
     def evidence(self, span: Span | None) -> Evidence:
         """For a span, or with None for no answer."""
         own, score = (span.text.casefold(), span.score) if span else ("", self.best.no_answer)
-        odds_against = sum(math.exp(min(rival - score, _SURE)) for text, rival in self._rivals.items() if text != own)
-        return Evidence(-math.log(odds_against + math.exp(-_SURE)), self.best.score)
+        odds_against = sum(math.exp(min(rival - score, SURE)) for text, rival in self._rivals.items() if text != own)
+        return Evidence(-math.log(odds_against + math.exp(-SURE)), self.best.score)
 
     def answer(self, threshold: float, calibration: Calibration | None) -> Answer:
         best = self._as_answer(self.best, calibration) if self else None

@@ -16,7 +16,7 @@ from bidaf.errors import BidafError
 from bidaf.features.batches import Batch, rounded
 from bidaf.features.featurizer import Featurizer
 from bidaf.features.windows import Windows
-from bidaf.inference.decoding import candidate_spans, top_spans
+from bidaf.inference.decoding import candidate_spans, span_table, top_spans
 from bidaf.inference.spans import Reading, Span, leading
 from bidaf.model.encoder import Encoding
 from bidaf.progress import progress_bar
@@ -60,10 +60,8 @@ class Predictor:
 
     @torch.inference_mode()
     def span_scores(self, encoding: Encoding, batch: Batch, longest: int | None = None) -> Tensor:
-        """(windows, start slot, length - 1) for every span, legal or not, with no answer at (0, 0)."""
-        decoding = self.model.decoding
-        scores, no_answer = self.model.network.output.span_scores(encoding, batch, longest or decoding.max_ans_len)
-        return scores - no_answer[:, None, None] if decoding.abstain else scores
+        decoding = replace(self.model.decoding, max_ans_len=longest) if longest else self.model.decoding
+        return span_table(self.model.network, encoding, batch, decoding)
 
     @torch.inference_mode()
     def losses(self, encoding: Encoding, batch: Batch) -> Tensor:

@@ -47,7 +47,7 @@ class ContextualEmbedding(nn.Module):
         """The batch as a word encoder takes it, in which every slot is a word of its own."""
         passages = self._framed(batch.passage, batch.passage_mask)
         questions = self._framed(batch.question, batch.question_mask)
-        passage_of = torch.arange(len(batch.passage), device=batch.passage.device)
+        passage_of = torch.arange(batch.passage.shape[0], device=batch.passage.device)
         if torch.is_inference_mode_enabled():  # a training batch seldom holds a passage twice
             passages, passage_of = passages.unique(dim=0, return_inverse=True)
         ids = torch.cat([passages.flatten(), questions.flatten()]).clamp(min=0)[:, None]
@@ -57,7 +57,7 @@ class ContextualEmbedding(nn.Module):
             rarity=ids.log1p() / math.log(self._vocabulary_size),  # vocabularies begin with their commonest pieces
             keys=ids,
         )
-        rows = torch.arange(len(ids), device=ids.device)
+        rows = torch.arange(ids.shape[0], device=ids.device)
         passage = rows[: passages.numel()].view_as(passages)[passage_of, :-1]
         question = rows[passages.numel() :].view_as(questions)[:, :-1]
         return replace(batch, passage=passage, question=question, words=words)

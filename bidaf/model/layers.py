@@ -48,4 +48,4 @@ def _reversed(steps: Tensor, mask: Tensor) -> Tensor:
     """Each window's real tokens in reverse, with its padding still after them."""
     window, slot = (torch.arange(size, device=mask.device) for size in mask.shape)
     mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - slot, slot)
-    return steps.flatten(0, 1).index_select(0, (mirrored.T * len(window) + window).flatten()).view(steps.shape)
+    return steps.flatten(0, 1).index_select(0, (mirrored.T * window.shape[0] + window).flatten()).view(steps.shape)

@@ -54,11 +54,11 @@ class ConditionalOutput(IndependentOutput):
     def end_logits(self, encoding: Encoding, batch: Batch, starts: Tensor) -> Tensor:
         """log P(end | start). An answer ends at or after its start; "no answer" ends where it starts."""
         distance = torch.arange(batch.passage.shape[1], device=starts.device) - starts[..., None]
-        legal = torch.where(starts[..., None] == 0, distance == 0, distance >= 0)
+        legal = (distance == 0) | ((distance > 0) & (starts[..., None] > 0))
         length_bias = masked(self.length_bias[distance.clamp(0, _LENGTHS - 1)], legal)
         logits = super().end_logits(encoding, batch, starts) + length_bias
 
-        window = torch.arange(len(logits), device=starts.device)[:, None]
+        window = torch.arange(logits.shape[0], device=starts.device)[:, None]
         queries = self.start_query(encoding.start_states[window, starts])  # (windows, starts, pair width)
         keys = self.end_key(encoding.end_states)  # (windows, end slots, pair width)
         return logits.baddbmm_(queries, keys.mT, alpha=_PAIR_WIDTH**-0.5).log_softmax(2)

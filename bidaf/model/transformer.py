@@ -50,7 +50,7 @@ class Transformer(Encoder):
         gains = passage_at.is_cpu and (self.training or torch.is_autocast_enabled("cpu"))
         with FastKernels() if gains else nullcontext():
             states = self.body(**inputs).last_hidden_state
-        window = torch.arange(len(states), device=states.device)[:, None]
+        window = torch.arange(states.shape[0], device=states.device)[:, None]
         passage = self.dropout(states[window, passage_at])
         return Encoding(passage, passage, states[:, 0])
 
@@ -61,7 +61,7 @@ class Transformer(Encoder):
         for role, special_ids, segment in self._layout:
             if role is None:
                 marks = to_device(np.array(special_ids, np.int64), batch.passage.device)
-                ids.append(marks.expand(len(batch.passage), -1))
+                ids.append(marks.expand(batch.passage.shape[0], -1))
                 masks.append(torch.ones_like(ids[-1], dtype=torch.bool))
             else:
                 if role == 1:
@@ -72,16 +72,16 @@ class Transformer(Encoder):
 
         mask = torch.cat(masks, 1)
         step = 16 if self.training else 4  # few sizes, because CPU kernels are compiled anew for each
-        length = min(math.ceil((batch.most_tokens + self._marks) / step) * step, self._window)
-        order = (~mask).byte().argsort(dim=1, stable=True)[:, :length]  # the real tokens first, with no gaps
+        length = min(math.ceil(((batch.most_tokens or self._window) + self._marks) / step) * step, self._window)
+        position = torch.arange(mask.shape[1], device=mask.device)
+        order = position.where(mask, position + mask.shape[1]).float().argsort(1)[:, :length]  # the real tokens first
         mask = mask.gather(1, order)
         inputs = {"input_ids": torch.cat(ids, 1).gather(1, order).where(mask, self._padding)}
         inputs["attention_mask"] = attention_mask(self.body, mask)
         if self._has_segments:
             inputs["token_type_ids"] = torch.cat(segments, 1).gather(1, order)
         if self._has_global_attention:  # Longformer answers with every token seeing the question
-            position = torch.arange(mask.shape[1], device=mask.device)
-            inputs["global_attention_mask"] = position < batch.question_mask.sum(1, keepdim=True)
+            inputs["global_attention_mask"] = position[:length] < batch.question_mask.sum(1, keepdim=True)
         slot = torch.arange(batch.passage.shape[1], device=mask.device)
         return inputs, (before_passage + slot - 1).where(batch.passage_mask & (slot > 0), 0)
 

@@ -85,7 +85,7 @@ def attention(
 ) -> Tensor:
     bias = query.new_zeros(()) if attn_mask is None else attn_mask
     bias = mask_bias(bias, query.dtype) if bias.dtype == torch.bool else bias.to(query.dtype)
-    bias = bias + query.new_zeros(*query.shape[:-2], 1, 1)  # for every head
+    bias = torch.atleast_2d(bias).expand(*query.shape[:-2], -1, -1)  # for every head
     bias, queries, keys, values = (each.flatten(0, -3).contiguous() for each in (bias, query, key, value))
     scores = bias.baddbmm(queries, keys.mT, alpha=scale or query.shape[-1] ** -0.5)
     return (dropout(scores.softmax(-1), dropout_p) @ values).unflatten(0, query.shape[:-2])

@@ -101,7 +101,9 @@ def export(model: Model, folder: Path) -> None:
     """Writes a folder for `AutoModelForQuestionAnswering` and `AutoTokenizer`."""
     tokenizer, output = model.tokenizer, model.network.output
     if not isinstance(tokenizer, WordpieceTokenizer) or model.settings.output != "independent":
-        raise BidafError("transformers can load only a transformer encoder with --output independent.")
+        raise BidafError(
+            "transformers can load only a transformer encoder with --output independent. See --format onnx."
+        )
     with PrivateRandomness(), SkipInitialisation():
         theirs = hub.qa_model(tokenizer.files["config.json"])
     theirs.base_model.load_state_dict(_body(model.network).state_dict())
