@@ -79,8 +79,14 @@ def test_batch_mates_do_not_matter(trained):
 def test_a_passage_is_encoded_once_for_all_its_questions(trained, monkeypatch):
     forward, shapes = Bert.forward, []
     monkeypatch.setattr(Bert, "forward", lambda self, ids, mask: shapes.append(ids.shape) or forward(self, ids, mask))
-    Reader.load(trained).answer_many(("Who " * words + "?", "the tower " * 250) for words in range(1, 6))
+    reader = Reader.load(trained, precision="float32")
+    answers = reader.answer_many(("Who " * words + "?", "the tower " * 250) for words in range(1, 6))
+    assert reader.answer("Who ?", "the tower " * 250).score == pytest.approx(answers[0].score, abs=1e-4)
     assert sum(texts for texts, tokens in shapes if tokens > 100) == 2, "the passage's two windows"
+    monkeypatch.setattr("bidaf.runtime.memory._MOST_BYTES", 1000)
+    for _ in range(2):
+        reader.answer("Who ?", "the tower " * 250)
+    assert sum(texts for texts, tokens in shapes if tokens > 100) == 4, "read again, once they no longer fit"
 
 
 @pytest.mark.parametrize("flags", [["--output", "independent"], ["--encoder", "classic"]])

@@ -21,6 +21,7 @@ from bidaf.inference.spans import Reading, Span, leading
 from bidaf.model.encoder import Encoding
 from bidaf.progress import progress_bar
 from bidaf.runtime.hardware import Hardware
+from bidaf.runtime.memory import RecentStates, recent_states
 from bidaf.runtime.threads import worker_threads
 from bidaf.storage.checkpoint import Model
 
@@ -53,9 +54,13 @@ class Predictor:
     def featurize(self) -> Featurizer:
         return Featurizer(self.model.settings, self.model.tokenizer, self.hardware.device)
 
+    @cached_property
+    def _recent(self) -> RecentStates:
+        return RecentStates()
+
     @torch.inference_mode()
     def encode(self, batch: Batch) -> Encoding:
-        with self.hardware.autocast():
+        with self.hardware.autocast(), recent_states.set(self._recent):
             return self.model.network(batch)
 
     @torch.inference_mode()

@@ -20,6 +20,7 @@ from bidaf.model.bert import Bert, is_plain_bert
 from bidaf.model.low_rank import add_low_rank_updates
 from bidaf.model.transformer import attention_mask, check_positions
 from bidaf.runtime.initialisation import SkipInitialisation
+from bidaf.runtime.memory import encoded_once
 from bidaf.settings import ModelSettings
 
 LAYERS_READ = 2  # the middle one and the last
@@ -47,18 +48,16 @@ class ContextualEmbedding(nn.Module):
         """The batch as a word encoder takes it, in which every slot is a word of its own."""
         passages = self._framed(batch.passage, batch.passage_mask)
         questions = self._framed(batch.question, batch.question_mask)
-        passage_of = torch.arange(batch.passage.shape[0], device=batch.passage.device)
-        if torch.is_inference_mode_enabled():  # a training batch seldom holds a passage twice
-            passages, passage_of = passages.unique(dim=0, return_inverse=True)
+        vectors = encoded_once(self._vectors, passages), self._vectors(questions)
         ids = torch.cat([passages.flatten(), questions.flatten()]).clamp(min=0)[:, None]
         words = Words(
-            vectors=torch.cat([self._vectors(passages), self._vectors(questions)]),
+            vectors=torch.cat([each.flatten(0, 1) for each in vectors]),
             characters=ids[:, :0],
             rarity=ids.log1p() / math.log(self._vocabulary_size),  # vocabularies begin with their commonest pieces
             keys=ids,
         )
         rows = torch.arange(ids.shape[0], device=ids.device)
-        passage = rows[: passages.numel()].view_as(passages)[passage_of, :-1]
+        passage = rows[: passages.numel()].view_as(passages)[:, :-1]
         question = rows[passages.numel() :].view_as(questions)[:, :-1]
         return replace(batch, passage=passage, question=question, words=words)
 
@@ -69,7 +68,7 @@ class ContextualEmbedding(nn.Module):
         return framed.scatter_(1, mask.sum(1, keepdim=True), self._closing)
 
     def _vectors(self, framed: Tensor) -> Tensor:
-        """(texts * slots, width)."""
+        """(texts, slots, width)."""
         mask = framed >= 0
         ids = framed.where(mask, self._padding)
         if isinstance(self.body, Bert):
@@ -78,4 +77,4 @@ class ContextualEmbedding(nn.Module):
             attended = attention_mask(self.body, mask)
             layers = self.body(input_ids=ids, attention_mask=attended, output_hidden_states=True).hidden_states
         states = torch.stack([layers[len(layers) // 2], layers[-1]], dim=2)
-        return layer_norm(states, states.shape[3:]).view(-1, self.width)
+        return layer_norm(states, states.shape[3:]).flatten(2)
