@@ -16,7 +16,7 @@ from bidaf.errors import BidafError
 from bidaf.inference.ensemble import in_agreement, predict_together
 from bidaf.inference.prediction import Answer, Prediction, decide
 from bidaf.inference.predictor import PredictOptions, Predictor, require_count
-from bidaf.inference.sourced import PASSAGES_READ, SourcedAnswer, across_hits
+from bidaf.inference.sourced import SourcedAnswer, across_hits, worth_reading
 from bidaf.inference.spans import Reading
 from bidaf.model.low_rank import merge_low_rank_updates
 from bidaf.model.network import import_plugins
@@ -111,7 +111,7 @@ class Reader:
             raise BidafError('Use ask(question, index) or ask_many([question, ...], index), with Index.open("folder").')
         options, answers = PredictOptions(batch_size=batch_size, candidates=k > 1), []
         for some in batched(questions, _QUESTIONS_AT_ONCE, strict=False):
-            found = [(question, index.search(question, PASSAGES_READ)) for question in some]
+            found = [(question, worth_reading(index, question)) for question in some]
             examples = [
                 Example(question=question, context=hit.passage.text) for question, hits in found for hit in hits
             ]

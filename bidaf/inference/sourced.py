@@ -8,11 +8,12 @@ from typing import Any
 from bidaf.features.sentences import sentence_around
 from bidaf.inference.prediction import Answer, Prediction
 from bidaf.inference.spans import Reading
-from bidaf.retrieval.index import Hit
+from bidaf.retrieval.index import Hit, Index
 from bidaf.retrieval.passages import Passage
 from bidaf.settings.decoding import Calibration
 
-PASSAGES_READ = 5
+_FEWEST_PASSAGES, _MOST_PASSAGES = 2, 5
+_LEAST_BM25 = 0.5  # of the best passage's. One with less hardly ever gives the answer
 _COVERAGE_WEIGHT, _NEUTRAL_COVERAGE = 6.0, 0.6
 _BM25_WEIGHT = 4.0
 _SPARE_ANSWERS = 4  # times as many are found as are wanted, since duplicates go
@@ -66,6 +67,11 @@ class SourcedAnswer(Answer):
             record |= {name: source.offset + at for name, at in offsets.items()}
         record["closest"] = self.closest.record() if self.closest else None
         return record | {"closest_passages": [passage.record() for passage in self.closest_passages]}
+
+
+def worth_reading(index: Index, question: str) -> list[Hit]:
+    hits = index.search(question, _MOST_PASSAGES)
+    return hits[:_FEWEST_PASSAGES] + [hit for hit in hits[_FEWEST_PASSAGES:] if hit.bm25 >= _LEAST_BM25 * hits[0].bm25]
 
 
 def across_hits(
