@@ -9,7 +9,10 @@ from bidaf.features.layout import item_edges
 Stretch = tuple[int, int]  # character offsets
 
 _CLOSERS = "\"'”’)\\]」』）*_"
-_END = re.compile(rf"(?<![.!?।؟])[.!?।؟]++[{_CLOSERS}]*+(?=\s++(\S))|[。！？]+[{_CLOSERS}]*|\n[ \t\r]*\n")
+_END = re.compile(
+    r"[.!?।؟。！？\n]"  # by itself first, so that the search can skip to it
+    rf"(?:(?<=\n)[ \t\r]*\n|(?<=[。！？])[。！？{_CLOSERS}]*|(?<!\n)[{_CLOSERS}]*+(?=\s++(\S)))"
+)
 _ABBREVIATION = re.compile(
     r"(?:(?<![\w'’°])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Sen|Inc|Ltd|Co|Corp|No|no|Fig|vs|al|cf|pp|approx"
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|Ph\.D)|(?m:^)[ \t]*\d{1,3})\Z"  # the last is a list's number
@@ -21,7 +24,8 @@ _REACH = 1000  # characters on each side of a span that are searched for its sen
 
 def sentences(text: str) -> list[Stretch]:
     """A sentence ends at a blank line, a list item, a table's row, or a stop that is not an abbreviation's."""
-    line_edges = (edge for edge in item_edges(text) if text[edge - 1] in "\r\n" or text[edge : edge + 1] in "\r\n")
+    items = item_edges(text) if "\n" in text or "\r" in text else ()
+    line_edges = (edge for edge in items if text[edge - 1] in "\r\n" or text[edge : edge + 1] in "\r\n")
     edges = sorted({0, *_stops(text), *line_edges, len(text)})
     return [piece.span() for start, end in pairwise(edges) for piece in _PIECE.finditer(text, start, end)]
 

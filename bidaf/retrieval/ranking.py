@@ -2,12 +2,14 @@
 
 import math
 import sqlite3
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import regex
 
 _WORD = regex.compile(r"[\p{Letter}\p{Number}][\p{Letter}\p{Number}\p{Mark}]*")
 _MOST_TERMS = 64
+_CANDIDATES_A_MATCH = 200
 _STOP_WORDS = """
     a an the of in on at to for by with from as into about and or but if than then so that this these those there
     what which who whom whose when where why how many much is are was were be been being am do does did has have had
@@ -25,16 +27,28 @@ class Match(NamedTuple):
 def best_matches(connection: sqlite3.Connection, question: str, count: int, passage_count: int) -> list[Match]:
     words = dict.fromkeys(_WORD.findall(question.lower()))
     terms = [f'"{word}"' for word in [word for word in words if word not in _STOP] or words][:_MOST_TERMS]
-    if not terms:
+    uses = {term: connection.execute("SELECT count(*) FROM words(?)", [term]).fetchone()[0] for term in terms}
+    if not any(uses.values()):
         return []
-    query = "SELECT rowid, -bm25(words) FROM words WHERE words MATCH ? ORDER BY 2 DESC LIMIT ?"
-    scores = dict(connection.execute(query, [" OR ".join(terms), count]))
+    # The + keeps SQLite from looking each candidate up by itself, which would count the terms' uses again.
+    query = """SELECT rowid, -bm25(words) FROM words(?) WHERE +rowid IN (SELECT rowid FROM words(?))
+        ORDER BY 2 DESC LIMIT ?"""
+    scores = dict(connection.execute(query, [" OR ".join(terms), " OR ".join(_rarest(uses, count)), count]))
 
-    covered, total = dict.fromkeys(scores, 0.0), 0.0
-    among_best = f"group_concat(rowid) FILTER (WHERE rowid IN ({','.join(map(str, scores))}))"
-    for term in terms:
-        uses, holders = connection.execute(f"SELECT count(*), {among_best} FROM words(?)", [term]).fetchone()
-        total += (rarity := math.log((passage_count + 2) / (uses + 1)))
-        for passage in holders.split(",") if holders else ():
-            covered[int(passage)] += rarity
-    return [Match(passage, score, covered[passage] / total) for passage, score in scores.items()]
+    rarity = {term: math.log((passage_count + 2) / (uses[term] + 1)) for term in terms}
+
+    def coverage(passage: int) -> float:
+        has = "SELECT 1 FROM words(?) WHERE rowid = ?"
+        held = (term for term in terms if uses[term] and connection.execute(has, [term, passage]).fetchall())
+        return sum(map(rarity.__getitem__, held)) / sum(rarity.values())
+
+    return [Match(passage, score, coverage(passage)) for passage, score in scores.items()]
+
+
+def _rarest(uses: dict[str, int], count: int) -> Iterator[str]:
+    """Terms that between them bring enough candidates. A passage with none of them would hardly be among the best."""
+    brought = 0
+    for term in sorted(uses, key=uses.__getitem__):
+        yield term
+        if (brought := brought + uses[term]) >= _CANDIDATES_A_MATCH * count:
+            return
