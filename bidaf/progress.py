@@ -32,6 +32,17 @@ def logging_to_console() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def only_errors(logger: str) -> Iterator[None]:
+    log = logging.getLogger(logger)
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def progress_bar(title: str, items: Iterable[Any] | None = None, **options: Any) -> Any:
     """Off a terminal, as under a job scheduler, it is a plain line now and then."""
     if logging.getLogger("bidaf").level > logging.WARNING:  # as on all ranks but the first

@@ -1,16 +1,22 @@
+import csv
+import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, FakeWriter, bidaf
+from helpers import ROOT, SAMPLE, FakeWriter, bidaf, write
 
 from bidaf import BidafError
 from bidaf.augment import making
 from bidaf.data import Example
 from bidaf.evaluation.intervals import interval
+from bidaf.experiments.results import Outcome, Row
+from bidaf.experiments.table import write_results
+from bidaf.settings.setups import RowSettings
 from bidaf.storage.checkpoint import read_checkpoint
 from bidaf.training.step import TrainingStep
 
@@ -27,8 +33,7 @@ def command(tiny_encoder, datasets, wordnet, monkeypatch):
 def table():
     lines = [
         line.strip("| ").split(" | ")
-        for line in max(HOME.glob("results-*.md"), key=os.path.getmtime).read_text().splitlines()
-        if "|" in line
+        for line in max(HOME.glob("results-*.md"), key=os.path.getmtime).read_text().partition("\n\n")[0].splitlines()
     ]
     return {cells[0]: cells for cells in lines[2:]}
 
@@ -138,6 +143,63 @@ def test_intervals_resample_passages():
     )
     assert np.diff(by_passage) == pytest.approx(2 * 1.96 * 0.05, rel=0.15)
     assert np.diff(by_question) == pytest.approx(2 * 1.96 * 0.05 / 10**0.5, rel=0.15)
+
+
+def test_intervals_allow_for_the_spread_between_seeds():
+    examples = [Example(question="", context=str(n)) for n in range(20)]
+    low, high = interval(examples, np.repeat([[1.0], [2.0], [3.0]], 20, axis=1))
+    assert (2 - low, high - 2) == pytest.approx([4.30 / 3**0.5] * 2, rel=0.15), "Student's t, two degrees of freedom"
+
+
+def test_claims_get_verdicts_and_names_stay_text_in_every_format():
+    examples = [Example(question="", context=str(n)) for n in range(40)]
+
+    def row(name, grades, **published):
+        outcome = Outcome(grades, {"f1": np.mean(grades), "exact": 0.0})
+        return Row(name.lower(), name, RowSettings(**published), examples, [outcome], False)
+
+    beats = {"low": "Up", "high": "Down", "mixed": "Even", "absent": "Not run"}
+    rows = [row("High", [90.0] * 40), row("Low", [10.0] * 40, f1=1), row("Mixed", [0.0, 100.0] * 20)]
+    write_results(Path("r"), [*rows, row("=a|b_$c^", [50.0] * 40, f1=3, beats=beats)], {})
+    claims = [*csv.reader(Path("r-claims.csv").read_text("utf-8-sig").splitlines())][1:]
+    assert [(each[0], each[2], each[3], each[-1]) for each in claims] == [
+        ("Up", "2.0", "40.0", "holds"),
+        ("Down", "", "-40.0", "reversed"),
+        ("Even", "", "0.0", "cannot tell"),
+    ]
+    assert "\n'=a|b_$c^,50.0," in Path("r.csv").read_text()
+    assert r"| =a\|b_$c^ | 50.0 (50.0 to 50.0) |" in Path("r.md").read_text()
+    assert r"=a$|$b\_\$c\textasciicircum{} & 50.0" in Path("r.tex").read_text()
+    assert Path("r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_dry_run_lists_what_seeds_then_train(command, capsys):
+    def listed(*flags):
+        capsys.readouterr()
+        bidaf(*command, *flags, "--dry_run")
+        return [re.split(r" {2,}", line) for line in capsys.readouterr().out.splitlines()][:-1]
+
+    command += ["--only", "m1", "m3", "--seeds", 1, 2]
+    assert [name for name, _ in listed()] == ["m1", "m1", "aug1", "m3-fine", "m3-fine"]
+    assert [name for name, _ in listed("--share_first_run")] == ["m1", "aug1", "m3-fine", "m3-fine"]
+    assert not HOME.exists()
+    bidaf(*command, "--share_first_run")
+    runs = [read_checkpoint(path)["run"]["settings"] for path in HOME.glob("*/best.pth.tar")]
+    assert sorted(each["seed"] for each in runs) == [1, 2, 42]
+    assert {time for _, time in listed("--share_first_run")} == {"done"}
+    rows = [*csv.DictReader(next(HOME.glob("results-????????.csv")).read_text("utf-8-sig").splitlines())]
+    assert [bool(row["Spread"]) for row in rows] == [False, True]
+
+
+def test_a_sweep_gives_a_row_for_each_value(refused):
+    Path("mine").mkdir()
+    write("mine/a.toml", 'base = "sample"\nnum_epochs = 0.1\n[row]\n[sweep]\nhidden_size = [4, 8]')
+    bidaf("reproduce", "mine", "--only", "a", "--num_visuals", 0, "--report_file", SAMPLE / "train.json")
+    home = Path("save/reproduce/mine")
+    assert sorted(read_checkpoint(path)["settings"]["hidden_size"] for path in home.glob("*/best.pth.tar")) == [4, 8]
+    assert "\n| a, hidden_size 8 | " in next(home.glob("*.md")).read_text()
+    assert len(json.loads(next(home.glob("answers/*/dev_predictions.json")).read_text())) == 480
+    assert "sweeps hidden_size" in refused("reproduce", "mine", "--hidden_size", 2)
 
 
 def test_the_kits_evaluation_finds_our_run_and_no_flag_is_lost(refused):

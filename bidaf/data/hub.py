@@ -1,7 +1,6 @@
 """The glue to Hugging Face's libraries. Nothing that is loaded through here runs code of its own."""
 
 import json
-import logging
 import re
 import threading
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ lazy import transformers
 
 from bidaf.data.snapshots import CONFIG, snapshot
 from bidaf.errors import BidafError, some_of
+from bidaf.progress import only_errors
 
 ALIASES = frozendict({"distilbert": "distilbert/distilbert-base-uncased"})
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -41,10 +41,8 @@ def could_be_on_hub(name: str) -> bool:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silences transformers within the block, where we report for it."""
-    bars, logger = transformers.logging, logging.getLogger("transformers")
-    with _ONE_AT_A_TIME, ExitStack() as undo:
-        undo.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.ERROR)
+    bars = transformers.logging
+    with _ONE_AT_A_TIME, only_errors("transformers"), ExitStack() as undo:
         hook = bars.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
         undo.callback(bars.set_tqdm_hook, hook)
         yield

@@ -44,7 +44,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     writer = csv.writer(table)
     writer.writerow(header)
     for name, *cells in rows:
-        texts = ("" if cell is None else _as_text(str(cell)) for cell in cells)
+        texts = (_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
         writer.writerow([name if _HARMLESS_ID.fullmatch(name) else _as_text(name), *texts])
     return table.getvalue()
 

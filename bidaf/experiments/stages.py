@@ -32,7 +32,7 @@ from bidaf.training.recipes import recipe_for
 
 log = logging.getLogger(__name__)
 
-_FINISHED = "finished.json"
+FINISHED = "finished.json"
 _READING = (settings.EncodingSettings, settings.LabelSettings)  # how a row's files are read, in all its stages
 
 
@@ -41,6 +41,8 @@ class Stages:
     folder: Path
     scale: float
     overrides: Values  # flags, which beat every set-up
+    seed: int | None = None  # which beats those too
+    share_first_run: bool = False  # whether `seed` is only for fine-tuning
 
     def runs(self, setup: Setup) -> list[Config]:
         """The settings of a set-up's first run and of its fine-tuning, if it has one."""
@@ -48,11 +50,13 @@ class Stages:
         if not any(build(settings.AdversarySettings, values).adversarial for values in (setup.settings, first)):
             # So that one lambda can be tried on a whole table.
             first = setup.settings | without(self.overrides, settings.AdversarySettings)
+        seeded = {} if self.seed is None else {"seed": self.seed}
+        first |= {} if self.share_first_run else seeded
         if "train_file" not in setup.fine_tune:
             return [Config.of(self.placed(first, setup))]
         places = {name: first[name] for name in ("data_dir", "datasets_dir") if name in first}
         flags = only(self.overrides, settings.RunSettings, settings.HardwareSettings)
-        second = places | only(first, *_READING) | setup.fine_tune | flags
+        second = places | only(first, *_READING) | setup.fine_tune | flags | seeded
         return [Config.of(self.placed(values, setup)) for values in (first, second)]
 
     def reader(self, name: str, setup: Setup) -> Path:
@@ -71,10 +75,10 @@ class Stages:
         given = {"operating_point": "dev", **only(setup.settings, settings.HardwareSettings), **last, **self.overrides}
         answering = ReaderConfig.of(without(given, settings.PluginSettings))
         folder = self.folder / "answers" / answering_key(runs, evaluation, answering)
-        if not (folder / _FINISHED).exists():
+        if not (folder / FINISHED).exists():
             log.info(f"Answering with {', '.join(run.name for run in runs)}")
             evaluation.write(evaluation.run(Reader.configured(runs, answering)), folder)
-            write_json(folder / _FINISHED, [run.name for run in runs])
+            write_json(folder / FINISHED, [run.name for run in runs])
         return folder
 
     def placed(self, values: Values, setup: Setup) -> dict[str, Any]:
@@ -93,23 +97,32 @@ class Stages:
         values = self.placed(place | setup.augment[name] | only(self.overrides, *AUGMENT_GROUPS), setup)
         files, config = values.get("train_file", []), AugmentConfig.of(values)
         out = self.folder / "data" / f"{name}-{augmenting_key(files, config)}.json"
+        self.augment(files, out, config)
+        return out
+
+    def augment(self, files: Sequence[str], out: Path, config: AugmentConfig) -> None:
         if not out.exists():
             log.info(f"Making {out}")
             augment(files, out, config)
-        return out
 
     def _run(self, name: str, config: Config, transformer: bool) -> Path:
         with_recipe = config.with_defaults(recipe_for(config, transformer=transformer))
         scaled = _scaled(with_recipe, self.scale)
-        config, key = config.changed(**scaled), training_key(with_recipe.changed(**scaled))
-        folder = next(self.folder.glob(f"*-{key}"), self.folder / f"{name}-{key}")
-        if not (folder / _FINISHED).exists():
+        folder = self.folder_of(name, with_recipe.changed(**scaled))
+        self.train(folder, config.changed(**scaled))
+        return folder
+
+    def folder_of(self, name: str, config: Config) -> Path:
+        key = training_key(config)
+        return next(self.folder.glob(f"*-{key}"), self.folder / f"{name}-{key}")
+
+    def train(self, folder: Path, config: Config) -> None:
+        if not (folder / FINISHED).exists():
             log.info(f"Training {folder}")
             train_in(folder, _resuming(folder, config) if (folder / LAST).exists() else config)
-            write_json(folder / _FINISHED, content_key(contents_of(str(folder))))
-        elif ujson.loads(read_text(folder / _FINISHED)) != content_key(contents_of(str(folder))):
+            write_json(folder / FINISHED, content_key(contents_of(str(folder))))
+        elif ujson.loads(read_text(folder / FINISHED)) != content_key(contents_of(str(folder))):
             raise _changed(folder, f"its {BEST} is not the one that it finished with")
-        return folder
 
 
 def _resuming(folder: Path, config: Config) -> Config:

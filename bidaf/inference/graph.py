@@ -1,6 +1,5 @@
 """A reader as one module from tensors to tensors, and its export to ONNX."""
 
-import logging
 import math
 import warnings
 from pathlib import Path
@@ -18,6 +17,7 @@ from bidaf.inference.decoding import legal_table, span_table
 from bidaf.inference.prediction import SURE
 from bidaf.inference.spans import LEADERS
 from bidaf.model.low_rank import merge_low_rank_updates
+from bidaf.progress import only_errors
 from bidaf.storage.checkpoint import Model
 
 _PADDING = -1
@@ -107,20 +107,9 @@ def _traced(graph: SpanGraph) -> torch.onnx.ONNXProgram:
     lengths = {"question": 5, "passage": 11, "words": 11, "layout": 11}
     sample = {name: torch.ones(3, length, dtype=torch.int64) for name, length in lengths.items()}
     axes = {name: {0: "windows", 1: "question_tokens" if name == "question" else "tokens"} for name in sample}
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                graph,
-                kwargs=sample,
-                dynamic_shapes=axes,
-                output_names=["first", "last", "score", "confidence"],
-                verbose=False,
-            )
-    finally:
-        logger.setLevel(level)
+    outputs = ["first", "last", "score", "confidence"]
+    with only_errors("torch.onnx"), warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(graph, kwargs=sample, dynamic_shapes=axes, output_names=outputs, verbose=False)
     assert program
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of this computer

@@ -3,22 +3,24 @@
 import tomllib
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
 from bidaf import settings
 from bidaf.errors import BidafError
 from bidaf.files import read_text
-from bidaf.settings import DataSettings, Values, build, group, names_of, own_code, setting, with_paths
+from bidaf.settings import DataSettings, Values, build, group, names_of, only, own_code, setting, with_paths
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when installed from a wheel, and beside it in a checkout.
 BUNDLED = _PACKAGE / "bundled_setups" if (_PACKAGE / "bundled_setups").is_dir() else _PACKAGE.parent / "setup"
 DATASETS = "$datasets/"  # begins a path under --datasets_dir
 AUGMENTED = "@"  # begins the name of an [augment.NAME] table, and stands for the file that it makes
-_TABLES = ("fine_tune", "augment", "report", "row")
+_FINE_TUNING = "fine_tune."
+_TABLES = ("fine_tune", "augment", "report", "row", "sweep")
 
 
 @group
@@ -30,6 +32,7 @@ class RowSettings:
     f1: float | None = setting(None, "as published")
     em: float | None = setting(None, "as published")
     ensemble: Literal["best_per_dataset"] | tuple[str, ...] = setting((), "the rows that it is made of")
+    beats: dict[str, str] = setting({}, "for each row that it is published as beating, the claim that this makes")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,18 @@ class Setup:
     augment: dict[str, dict[str, Any]] = field(default_factory=dict)
     report: dict[str, Any] = field(default_factory=dict)  # the data that the row is scored on
     row: RowSettings | None = None  # not inherited
+    sweep: dict[str, list[Any]] = field(default_factory=dict)  # likewise
+
+    def variants(self) -> dict[str, Setup]:
+        """One for each combination of the swept values, by a description such as `lr 0.1`."""
+        variants = {}
+        for combination in product(*self.sweep.values()):
+            values = dict(zip(self.sweep, combination, strict=True))
+            later = {name.removeprefix(_FINE_TUNING): values[name] for name in values if name.startswith(_FINE_TUNING)}
+            first = only(values, *settings.SETUP_GROUPS)
+            description = ", ".join(f"{name} {value}" for name, value in values.items())
+            variants[description] = replace(self, settings=self.settings | first, fine_tune=self.fine_tune | later)
+        return variants
 
 
 def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> Setup:
@@ -68,7 +83,16 @@ def load_setup(name: str, folder: Path = Path(), within: tuple[Path, ...] = ()) 
 
     training, augmenting = names_of(*settings.SETUP_GROUPS), ["train_file", *names_of(*settings.AUGMENT_GROUPS)]
     augment = _with_underscores(values.pop("augment", {}), path)
+    swept = _with_underscores(values.pop("sweep", {}), path)
+    later = _with_underscores(swept.pop("fine_tune", {}), path)
+    sweep = {}
+    for prefix, table in (("", swept), (_FINE_TUNING, later)):
+        for key, choices in table.items():
+            if not isinstance(choices, list) or not choices:
+                raise BidafError(f"{path}: [sweep] takes a list of values for {key}, not {choices!r}.")
+            sweep[prefix + key] = [checked({key: choice}, training)[key] for choice in choices]
     return Setup(
+        sweep=sweep,
         fine_tune=base.fine_tune | checked(values.pop("fine_tune", {}), training),
         augment=base.augment | {name: checked(table, augmenting) for name, table in augment.items()},
         report=base.report | checked(values.pop("report", {}), ["dev_file", "test_file"]),
@@ -88,7 +112,7 @@ def single_run_settings(name: str, given: Values) -> dict[str, Any]:
     setup = load_setup(name)
     values = setup.settings | dict(given)
     made_first = any(file.startswith(AUGMENTED) for file in build(DataSettings, values).train_file)
-    if made_first or "train_file" in setup.fine_tune or (setup.row and setup.row.ensemble):
+    if made_first or setup.sweep or "train_file" in setup.fine_tune or (setup.row and setup.row.ensemble):
         path = Path(name)
         raise BidafError(f"{name} has several stages. Run it with `bidaf reproduce {path.parent} --only {path.stem}`.")
     return with_datasets(values)

@@ -4,9 +4,11 @@ import copy
 import logging
 import math
 import signal
+import time
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from bidaf.errors import BidafError, some_of
 from bidaf.features.featurizer import Featurizer
@@ -115,6 +117,18 @@ class Trainer:
             self.ranks.wait()  # a rank that exits straight after an exchange can abort in gloo's threads
         batches.close()
         return stopped_by
+
+    def pace(self) -> float:
+        """Learns, with no evaluation or checkpoint, and gives the seconds that a window takes."""
+        times = []
+        self.monitor.restart(self.state.seen)
+        with worker_threads(self.training_step.backpropagate.worker_count) as in_workers:
+            for windows in self._batches():
+                began = time.perf_counter()
+                self._update(windows, in_workers)
+                self._show_figures()  # which waits for a GPU
+                times.append((time.perf_counter() - began) / len(windows))
+        return fmean(times[1:] or times)  # the first step sets things up
 
     def _update(self, windows: Windows, in_workers: WorkerMap) -> bool:
         """Learns from one batch, and says whether an evaluation is due."""
