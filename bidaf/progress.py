@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,11 +13,17 @@ lazy from tqdm import tqdm
 LOG_FORMAT = logging.Formatter("[%(asctime)s] %(message)s", "%m.%d.%y %H:%M:%S")
 
 
+def without_controls(text: str) -> str:
+    """A terminal would obey them, and a file's text or name may hold any."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
 class Console(logging.Handler):
     """Steps around any progress bar. Warnings go to standard error, so that results can be piped."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(LOG_FORMAT.format(record), sys.stderr if record.levelno >= logging.WARNING else sys.stdout)
+        line = without_controls(LOG_FORMAT.format(record))
+        tqdm.write(line, sys.stderr if record.levelno >= logging.WARNING else sys.stdout)
 
 
 @contextmanager

@@ -39,6 +39,13 @@ def test_a_web_page_gives_what_it_shows_with_the_lines_of_its_source():
     assert place_of("900 C", document) == ("Workshop > Kiln", None, 7)
 
 
+@pytest.mark.parametrize(
+    "hidden", ["<div><nav><a>x</a></div>", "<p hidden>x<b>x</b>", "<table><tr style='display: none'><td>x</table>"]
+)
+def test_what_is_hidden_ends_where_a_browser_ends_it(hidden):
+    assert read_document(write("a.html", f"{hidden}<img hidden><p>It is 10<sup>3</sup>")).text == "It is 10³"
+
+
 def test_a_pdfs_headings_cells_and_pages_are_found():
     first = [(50, 750, 20, "Workshop"), (50, 700, 10, "It opens at nine on every"), (50, 688, 10, "working day.")]
     second = [(50, 750, 14, "Kiln"), (50, 720, 10, "Owner"), (200, 720, 10, "Mira Varga")]
@@ -74,6 +81,12 @@ def test_a_word_file_is_read_with_its_tracked_changes_accepted():
     assert place_of("Mira", document) == ("Kiln", None, 4)
 
 
+def test_words_hidden_text_is_left_out_and_its_powers_stay_raised():
+    hidden = "<w:r><w:rPr><w:vanish/></w:rPr><w:t>Tom</w:t></w:r>"
+    raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>2</w:t></w:r>'
+    assert word_file(hidden, raised).text.endswith("The owner is ²\n\n")
+
+
 def test_a_word_file_that_records_its_pages_gives_them():
     document = word_file("<w:r><w:lastRenderedPageBreak/><w:t>Mira</w:t></w:r>")
     assert [place_of(words, document) for words in ("owner is", "Mira")] == [("Kiln", 1, None), ("Kiln", 2, None)]
@@ -86,6 +99,8 @@ def test_a_word_file_that_records_its_pages_gives_them():
         ("a.pdf", pdf([(50, 50, 10, "Mira")], locked=True), "encrypted"),
         ("a.pdf", b"%PDF-1.4 cut off", "damaged"),
         ("a.pdf", b"", "damaged"),
+        ("a.html", b"<script>load()</script>", "no text"),
+        ("a.html", b"&#" + b"1" * 5000 + b";", "damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "encrypted"),
         ("a.docx", zip_of({"a": "b"}), "damaged"),
     ],
@@ -106,7 +121,7 @@ def test_a_file_past_the_limit_is_refused(name, content, monkeypatch):
 
 
 def test_a_passage_knows_its_headings_and_code_has_none():
-    text = "Notes\n=====\n## Kiln ##\nMira.\n```\n# comment\n```\nStill.\n### Heat\nHot.\n## Van\nBlue."
+    text = "Notes\n=====\n## Kiln ##\nMira.\n```\n# comment\n```\n```a``` Still.\n### Heat\nHot.\n## Van\nBlue."
     assert [(each.heading, each.line, each.text[-5:]) for each in passages_of(Document.plain(text), "")] == [
         ("Notes > Kiln", 1, "till."),
         ("Notes > Kiln > Heat", 9, "\nHot."),
@@ -117,7 +132,7 @@ def test_a_passage_knows_its_headings_and_code_has_none():
 @pytest.mark.parametrize("seed", range(20))
 def test_passages_are_short_slices_that_lose_nothing(seed):
     random = Random(seed)
-    joins = ["\n\n", "\r\n\r\n", "\n# ", "\n- ", ". A", "\n---\n", "\r", "y" * 3000]
+    joins = ["\n\n", "\r\n\r\n", "\n# ", "\n- ", ". A", "\n---\n", "\r", "y" * 3000, " " * 3000]
     text = "".join(random_text(random, random.randint(0, 120)) + random.choice(joins) for _ in range(12))
     passages = [*passages_of(Document.plain(text), "")]
     assert "".join("".join(each.text.split()) for each in passages) == "".join(text.split())

@@ -12,6 +12,7 @@ from binary_files import pdf
 from helpers import bidaf, write
 
 from bidaf import BidafError, Index, Reader
+from bidaf.inference.sourced import worth_reading
 from bidaf.retrieval import index as indexing
 
 KILN = "Who owns the kiln?"
@@ -39,7 +40,7 @@ def files_read(monkeypatch):
 
 
 def found(index, question):
-    return [hit.passage.text for hit in index.search(question)]
+    return [hit.passage.text for hit in index.search(question) if hit.bm25]
 
 
 def test_an_answer_gives_its_file_its_page_or_line_and_its_sentence(bundled):
@@ -52,16 +53,41 @@ def test_an_answer_gives_its_file_its_page_or_line_and_its_sentence(bundled):
 
 def test_duplicates_are_merged_and_other_answers_follow(bundled):
     write("handbook/copy.txt", "The kiln is owned by MIRA VARGA.")
+    for number in range(6):
+        write(f"handbook/{number}.txt", "The kiln is owned by Mira Varga.")
     write("handbook/other.txt", "The small kiln is owned by Tom Berg.")
     answers = bundled.ask(KILN, Index.open("handbook"), k=5)
     assert sorted(answer.text.lower() for answer in answers) == ["mira varga", "tom berg"]
 
 
 def test_no_answer_comes_with_the_closest_passages(bundled):
+    for number in range(9):
+        write(f"handbook/{number}.txt", f"Shelf {number} holds jars.")
     index = Index.open("handbook")
     (near,), (far,) = bundled.ask_many(["Which Roman emperor banned the van?", "Who is Zeus?"], index, k=3)
     assert (near.text, near.file, [each.file for each in near.closest_passages]) == ("", None, ["handbook/old/van.pdf"])
-    assert (far.text, far.closest, far.closest_passages) == ("", None, ())
+    assert (far.text, far.closest, far.closest_passages, far.calibrated) == ("", None, (), False)
+
+
+def test_a_few_passages_are_read_even_if_they_share_no_word(bundled):
+    (answer,) = bundled.ask("Who is the proprietor?", Index.open(write("a.txt", "The kiln is owned by Mira Varga.")))
+    assert (answer or answer.closest).text == "Mira Varga"
+
+
+def test_in_a_large_folder_rare_words_lead_and_weak_matches_are_not_read():
+    write("handbook/stock.txt", "".join(f"# Shelf\nShelf {number} holds jars.\n" for number in range(1200)))
+    index = Index.open("handbook")
+    first, *others = index.search("Which shelf of jars has 700 kilns?")
+    assert {first.passage.text[-15:], others[0].passage.text[-15:]} == {"700 holds jars.", " by Mira Varga."}
+    assert (len(others), len(worth_reading(index, "Which shelf of jars has 700 kilns?"))) == (4, 3)
+
+
+def test_a_link_that_was_named_is_followed_to_where_it_now_leads():
+    Path("current").symlink_to("handbook")
+    index = Index.open("current")
+    Path("current").unlink()
+    Path("current").symlink_to("handbook/old")
+    assert (found(index, KILN), index.files) == ([], ["current/van.pdf"])
 
 
 @pytest.mark.parametrize("question", ['kiln" OR (', "NEAR(kiln*) ^ title:", "kiln\0 \ud800", "KILNS"])
@@ -89,7 +115,7 @@ def test_an_open_index_never_gives_a_changed_or_deleted_files_text(files_read, m
     assert "Lena Varga" in found(index, KILN)[0]
     file.unlink()
     assert found(index, KILN) == []
-    assert b"Varga" not in index.path.read_bytes()
+    assert b"varga" not in index.path.read_bytes().lower()
 
 
 def test_a_change_within_one_tick_of_the_clock_is_seen(monkeypatch):
@@ -122,10 +148,10 @@ def test_a_name_that_is_not_unicode_is_read():
     assert Index.open("handbook").search("soup")[0].passage.file == name
 
 
-def test_the_index_is_private_and_a_damaged_one_is_rebuilt():
+def test_the_index_is_private_and_a_damaged_one_is_rebuilt(files_read):
     path = Index.open("handbook").path
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
-    for damaged in (path.read_bytes()[:5000], b"nonsense" * 999):
+    for damaged in (path.read_bytes().replace(b"Varga", b"Va\xff\xffa"), path.read_bytes()[:5000], b"nonsense" * 999):
         path.write_bytes(damaged)
         assert "Mira" in found(Index.open("handbook"), KILN)[0]
 
@@ -144,7 +170,7 @@ def test_a_kill_and_two_processes_at_once_harm_nothing(monkeypatch):
     """
     assert subprocess.run([sys.executable, "-c", script, "kill"]).returncode == 9
     with ThreadPoolExecutor() as pool:
-        assert [*pool.map(subprocess.check_output, [[sys.executable, "-c", script]] * 2)] == [b"60\n"] * 2
+        assert [*pool.map(subprocess.check_output, [[sys.executable, "-c", script]] * 2)] == [b"63\n"] * 2
 
 
 def test_ask_takes_folders_and_documents(capsys):
@@ -167,6 +193,7 @@ def test_ask_takes_folders_and_documents(capsys):
     ("name", "content"),
     [
         ("q.txt", f"{KILN}\r\n\r\nWho, if anyone, is Zeus?\r\n"),
+        ("q.txt", f"Question\n[1] {KILN}\nWho, if anyone, is Zeus?"),
         ("q.csv", f"id;Question\na;{KILN}\nb;Who is Zeus?"),
         ("q.jsonl", f'{{"question": "{KILN}"}}\n{{"question": "Who is Zeus?", "context": "Zeus is a god."}}'),
     ],

@@ -5,6 +5,7 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from os import environ
 from pathlib import Path
@@ -15,9 +16,11 @@ import pytest
 from helpers import bidaf, write
 from huggingface_hub import InferenceClient
 from playwright.sync_api import expect
+from starlette.testclient import TestClient
 
 from bidaf import Reader
 from bidaf.data import Gold, Label, read_examples
+from bidaf.server.app import Service
 from bidaf.server.corrections import Correction, Corrections
 
 KILN, TEXT = "Who owns the kiln?", "The kiln is owned by Mira Varga. It was built in 1802."
@@ -72,6 +75,24 @@ def test_thirty_two_clients_each_get_their_own_answer(server):
 
     with ThreadPoolExecutor(32) as pool:
         assert [*pool.map(ask, range(64))] == [f"18{number:02}" if number % 2 else "1802" for number in range(64)]
+
+
+def test_a_long_text_holds_up_no_short_one(monkeypatch):
+    service = Service(Reader.load("bundled"), None, Corrections(Path("a.jsonl")), 64)
+    began, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(service, "_from_text", lambda question, text, k: [] if text == TEXT else held())
+
+    def held():
+        began.set()
+        assert release.wait(30)
+        return []
+
+    with TestClient(service.app([]), "http://localhost") as client, ThreadPoolExecutor() as pool:
+        long = pool.submit(client.post, "/ask", json={"question": KILN, "context": TEXT * 999})
+        assert began.wait(30)
+        assert client.post("/ask", json={"question": KILN, "context": TEXT}).is_success
+        release.set()
+        assert long.result().is_success
 
 
 def test_other_sites_large_requests_and_files_are_refused(server):

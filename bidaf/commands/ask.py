@@ -13,6 +13,7 @@ from bidaf.data.documents import FORMATTED_ENDINGS
 from bidaf.data.example import check_lengths
 from bidaf.errors import BidafError
 from bidaf.files import STANDARD_INPUT, read_text
+from bidaf.progress import without_controls
 from bidaf.settings import Names, Positional, Switch, group, setting
 from bidaf.settings.config import AnsweringConfig
 lazy from bidaf.inference import Reader
@@ -20,7 +21,6 @@ lazy from bidaf.inference.sourced import SourcedAnswer
 lazy from bidaf.retrieval.passages import Passage
 
 _PASSAGES_SHOWN = 3
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a terminal would obey these
 
 
 @group
@@ -112,4 +112,4 @@ def _place(record: dict[str, Any]) -> str:
 
 
 def _printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", re.sub(r"\s+", " ", text))
+    return without_controls(re.sub(r"\s+", " ", text))

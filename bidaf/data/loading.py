@@ -10,7 +10,6 @@ from pathlib import Path
 from bidaf.data.alignment import align, is_guess
 from bidaf.data.example import Example, Gold, Label
 from bidaf.data.formats import Row, read_rows
-from bidaf.data.json_text import is_json
 from bidaf.data.keys import QUESTION_KEYS, find_key
 from bidaf.data.tables import Content, read_content
 from bidaf.errors import BidafError, some_of
@@ -44,11 +43,13 @@ def read_questions(paths: Iterable[str | Path], encoding: str | None = None) -> 
 
 
 def _question_lines(path: Path, text: str) -> list[str]:
-    if path.suffix.lower() not in ("", ".txt") or is_json(text):
+    if path.suffix.lower() not in ("", ".txt") or re.match(r"\s*(\[\s*)?\{", text):  # JSON
         return []
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    has_header = lines and find_key(re.split(r"[,;\t|]", lines[0]), QUESTION_KEYS)
-    return [] if has_header else lines
+    header = re.split(r"[,;\t|]", lines[0]) if lines else []
+    if not find_key(header, QUESTION_KEYS):
+        return lines
+    return lines[1:] if len(header) == 1 else []
 
 
 def data_files(paths: Iterable[str | Path]) -> list[Path]:

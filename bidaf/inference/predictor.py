@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from bidaf.data import Example
-from bidaf.errors import BidafError
+from bidaf.errors import require_count
 from bidaf.features.batches import Batch, rounded
 from bidaf.features.featurizer import Featurizer
 from bidaf.features.windows import Windows
@@ -38,11 +37,6 @@ class PredictOptions:
     def __post_init__(self) -> None:
         require_count("k", self.k)
         require_count("batch_size", self.batch_size)
-
-
-def require_count(name: str, value: int) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise BidafError(f"{name} must be a whole number, at least 1, not {value!r}.")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
-from itertools import batched, islice
+from itertools import batched
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,11 +12,11 @@ from typing import Any
 import torch
 
 from bidaf.data import Example
-from bidaf.errors import BidafError
+from bidaf.errors import BidafError, require_count
 from bidaf.inference.ensemble import in_agreement, predict_together
 from bidaf.inference.prediction import Answer, Prediction, decide
-from bidaf.inference.predictor import PredictOptions, Predictor, require_count
-from bidaf.inference.sourced import SourcedAnswer, across_hits, worth_reading
+from bidaf.inference.predictor import PredictOptions, Predictor
+from bidaf.inference.sourced import SourcedAnswer, distinct_answers, worth_reading
 from bidaf.inference.spans import Reading
 from bidaf.model.low_rank import merge_low_rank_updates
 from bidaf.model.network import import_plugins
@@ -81,8 +81,7 @@ class Reader:
 
     def answer(self, question: str, context: str | Sequence[str], batch_size: int = 64) -> Answer:
         """The best answer in a passage, or in any of a list of them."""
-        readings = self.predict(_examples(question, context), PredictOptions(batch_size=batch_size))
-        return Prediction(readings).answer(self.threshold, self.calibration)
+        return self.prediction(question, context, 1, batch_size).answer(self.threshold, self.calibration)
 
     def answer_many(self, pairs: Iterable[tuple[str, str]], batch_size: int = 64) -> list[Answer]:
         """An answer for each (question, context), in order."""
@@ -93,10 +92,14 @@ class Reader:
         self, question: str, contexts: str | Iterable[str], k: int = 5, batch_size: int = 64
     ) -> list[Answer]:
         """The best `k` spans that do not overlap, over all the passages, whether or not they reach the threshold."""
+        texts = [example.context for example in _examples(question, contexts)]
+        return self.prediction(question, texts, k, batch_size).top_answers(texts, k, self.calibration)
+
+    def prediction(self, question: str, contexts: str | Iterable[str], k: int, batch_size: int) -> Prediction:
+        """One reading, from which both the answer and the best `k` spans can be had."""
         require_count("k", k)
-        examples = _examples(question, contexts)
-        readings = self.predict(examples, PredictOptions(batch_size=batch_size, candidates=k > 1))
-        return Prediction(readings).top_answers([example.context for example in examples], k, self.calibration)
+        options = PredictOptions(batch_size=batch_size, candidates=k > 1)
+        return Prediction(self.predict(_examples(question, contexts), options))
 
     def ask(self, question: str, index: Index, k: int = 1, batch_size: int = 64) -> list[SourcedAnswer]:
         """Up to `k` different answers from a folder, the best first. If it has none, the list holds one no answer."""
@@ -111,13 +114,13 @@ class Reader:
             raise BidafError('Use ask(question, index) or ask_many([question, ...], index), with Index.open("folder").')
         options, answers = PredictOptions(batch_size=batch_size, candidates=k > 1), []
         for some in batched(questions, _QUESTIONS_AT_ONCE, strict=False):
-            found = [(question, worth_reading(index, question)) for question in some]
-            examples = [
-                Example(question=question, context=hit.passage.text) for question, hits in found for hit in hits
-            ]
-            readings = iter(self.predict(examples, options))
-            for _, hits in found:
-                answers.append(across_hits(hits, [*islice(readings, len(hits))], k, self.threshold, self.calibration))
+            found = [worth_reading(index, question) for question in some]
+            pairs = ((question, it.text) for question, ranked in zip(some, found, strict=True) for it, _ in ranked)
+            readings = iter(self.predict([*map(_example, pairs)], options))
+            for ranked in found:
+                prediction = Prediction([next(readings).raised(bonus) for _, bonus in ranked])
+                passages = [passage for passage, _ in ranked]
+                answers.append(distinct_answers(prediction, passages, k, self.threshold, self.calibration))
         return answers
 
     def with_decoding(self, **changes: Any) -> Reader:

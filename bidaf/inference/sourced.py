@@ -1,5 +1,6 @@
 """Answers that say where they come from, and choosing among the passages that an index returns."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +8,7 @@ from typing import Any
 
 from bidaf.features.sentences import sentence_around
 from bidaf.inference.prediction import Answer, Prediction
-from bidaf.inference.spans import Reading
-from bidaf.retrieval.index import Hit, Index
+from bidaf.retrieval.index import Index
 from bidaf.retrieval.passages import Passage
 from bidaf.settings.decoding import Calibration
 
@@ -16,6 +16,7 @@ _FEWEST_PASSAGES, _MOST_PASSAGES = 2, 5
 _LEAST_BM25 = 0.5  # of the best passage's. One with less hardly ever gives the answer
 _COVERAGE_WEIGHT, _NEUTRAL_COVERAGE = 6.0, 0.6
 _BM25_WEIGHT = 4.0
+_TRUSTED_PASSAGES = 1000
 _SPARE_ANSWERS = 4  # times as many are found as are wanted, since duplicates go
 _INESSENTIAL = re.compile(r"^(?:the|an?)\s|\s|[.,;:!?]+$")  # to telling two answers apart
 
@@ -69,18 +70,27 @@ class SourcedAnswer(Answer):
         return record | {"closest_passages": [passage.record() for passage in self.closest_passages]}
 
 
-def worth_reading(index: Index, question: str) -> list[Hit]:
+def worth_reading(index: Index, question: str) -> list[tuple[Passage, float]]:
+    """Passages, each with the ranker's part of its answers' scores.
+
+    BM25 orders one question's passages, and coverage compares between questions. In a small folder BM25 counts for
+    less, since it ignores any word that is in half of the passages.
+    """
     hits = index.search(question, _MOST_PASSAGES)
-    return hits[:_FEWEST_PASSAGES] + [hit for hit in hits[_FEWEST_PASSAGES:] if hit.bm25 >= _LEAST_BM25 * hits[0].bm25]
+    trust = min(1, math.log(max(1, index.passage_count), _TRUSTED_PASSAGES))
+    shares = [hit.bm25 / hits[0].bm25 if hits[0].bm25 else 1 for hit in hits]
+    return [
+        (hit.passage, trust * _BM25_WEIGHT * (share - 1) + _COVERAGE_WEIGHT * (hit.coverage - _NEUTRAL_COVERAGE))
+        for rank, (hit, share) in enumerate(zip(hits, shares, strict=True))
+        if rank < _FEWEST_PASSAGES or trust * (1 - share) <= 1 - _LEAST_BM25
+    ]
 
 
-def across_hits(
-    hits: Sequence[Hit], readings: Sequence[Reading], k: int, threshold: float, calibration: Calibration | None
+def distinct_answers(
+    prediction: Prediction, passages: Sequence[Passage], k: int, threshold: float, calibration: Calibration | None
 ) -> list[SourcedAnswer]:
     """Up to `k` different answers that reach the threshold, or else no answer."""
-    passages = [hit.passage for hit in hits]
-    prediction = Prediction([each.raised(_bonus(hit, hits[0])) for hit, each in zip(hits, readings, strict=True)])
-    best = SourcedAnswer.of(prediction.answer(threshold, calibration), passages)
+    best = SourcedAnswer.of(prediction.answer(threshold, calibration if passages else None), passages)
     if not best:
         return [replace(best, closest_passages=tuple(passages))]
     if k == 1:
@@ -90,8 +100,3 @@ def across_hits(
         if answer.score >= threshold:
             distinct.setdefault(_INESSENTIAL.sub("", answer.text.casefold()), answer)
     return [SourcedAnswer.of(answer, passages) for answer in [*distinct.values()][:k]]
-
-
-def _bonus(hit: Hit, first: Hit) -> float:
-    """The ranker's part of a score. BM25 orders one question's passages; coverage compares between questions."""
-    return _BM25_WEIGHT * (hit.bm25 / first.bm25 - 1) + _COVERAGE_WEIGHT * (hit.coverage - _NEUTRAL_COVERAGE)

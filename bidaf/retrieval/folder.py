@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from bidaf.data.documents import FORMATTED_ENDINGS, PLAIN_ENDINGS
 
@@ -46,7 +47,7 @@ def scan(root: str) -> Iterator[tuple[str, str]]:
 
 def stamp_of(path: str) -> str | None:
     try:
-        return _stamp(os.lstat(path))
+        return _stamp(Path(path).stat())
     except OSError:
         return None
 

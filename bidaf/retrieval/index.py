@@ -16,7 +16,7 @@ lazy import platformdirs
 
 from bidaf.data.documents import read_document
 from bidaf.data.example import check_lengths
-from bidaf.errors import BidafError, some_of
+from bidaf.errors import BidafError, require_count, some_of
 from bidaf.files import content_key, require_writable
 from bidaf.progress import progress_bar
 from bidaf.retrieval.folder import LINK, OTHER_KIND, is_settled, scan, stamp_of
@@ -44,16 +44,15 @@ class Index:
 
     def __init__(self, paths: Sequence[str | Path], encoding: str | None) -> None:
         self.names = [*map(str, paths)]
-        self._roots = {str(Path(path).resolve()): Path(path) for path in paths}
+        self._roots = {Path(path).absolute(): Path(path) for path in paths}  # not resolved: a link may be moved
         self._encoding = encoding
         home = platformdirs.user_cache_path("bidaf") / "indexes"
         require_writable(home)
-        home.mkdir(0o700, parents=True, exist_ok=True)
-        self.path = home / f"{content_key(_RULES_VERSION, sorted(self._roots), encoding)}.sqlite"
+        self.path = home / f"{content_key(_RULES_VERSION, sorted(map(str, self._roots)), encoding)}.sqlite"
         self._turn = threading.RLock()
         self._store: Store | None = None
         self._entries: dict[str, Entry] = {}
-        self._version = self._passage_count = -1
+        self._version = self.passage_count = -1
         self._next_check = 0.0
 
     @classmethod
@@ -79,7 +78,8 @@ class Index:
         return {self._shown(path): entry.fault for path, entry in sorted(self._entries.items()) if entry.fault}
 
     def search(self, question: str, k: int = 5) -> list[Hit]:
-        """Up to `k` passages that share words with the question, the best first."""
+        """Up to `k` passages that match the question, the best first. Copies of a passage count once."""
+        require_count("k", k)
         check_lengths(question, "", "The input ")
         return self._using_store(lambda store: self._search(store, question, k))
 
@@ -90,13 +90,15 @@ class Index:
     def _using_store[Result](self, work: Callable[[Store], Result], may_rebuild: bool = True) -> Result:
         with self._turn:
             try:
-                if not self._store:
+                if not self._store or not self.path.exists():
+                    self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
                     self._store, self._version, self._next_check = Store(self.path), -1, 0.0
                     weakref.finalize(self._store, self._store.connection.close)
                 return work(self._store)
             except sqlite3.DatabaseError as error:
-                damaged = error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
-                if not may_rebuild or not (damaged or error.sqlite_errorname == "SQLITE_READONLY_DBMOVED"):
+                cause = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # text that cannot be decoded has none
+                damaged = cause.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+                if not may_rebuild or not (damaged or cause == "SQLITE_READONLY_DBMOVED"):
                     raise BidafError(f"Cannot use the index {self.path}: {error}.") from error
                 self._store = None
                 if damaged:
@@ -114,19 +116,22 @@ class Index:
 
     def _best(self, store: Store, question: str, k: int) -> tuple[list[Hit], bool]:
         """And whether their files are still as they were read."""
-        hits, current = [], True
+        hits: dict[str, Hit] = {}
+        current = True
         with store.connection:
             store.connection.execute("BEGIN")  # so that another process's update comes before or after
-            for number, bm25, coverage in best_matches(store.connection, question, k, self._passage_count):
+            for number, bm25, coverage in best_matches(store.connection, question, k, self.passage_count):
                 passage, stamp = store.passage(number)
                 path = str(passage.file)
                 current &= stamp_of(path) == stamp and path in self._entries and self._entries[path].settled
-                hits.append(Hit(replace(passage, file=self._shown(path)), bm25, coverage))
-        return hits, current
+                hits.setdefault(passage.text, Hit(replace(passage, file=self._shown(path)), bm25, coverage))
+                if len(hits) == k:
+                    break
+        return [*hits.values()], current
 
     def _update(self, store: Store) -> None:
         began, known = time.monotonic(), self._entries
-        stamps = {path: stamp for root in self._roots for path, stamp in scan(root)}
+        stamps = {path: stamp for root in self._roots for path, stamp in scan(str(root))}
         self._next_check = began + (time.monotonic() - began) / _CHECKING_SHARE
         if store.version() != self._version:
             self._load(store)
@@ -143,7 +148,7 @@ class Index:
 
     def _load(self, store: Store) -> None:
         self._version, self._entries = store.version(), store.entries()
-        self._passage_count = sum(entry.passages for entry in self._entries.values())
+        self.passage_count = sum(entry.passages for entry in self._entries.values())
 
     def _outdated(self, stamps: dict[str, str]) -> list[str]:
         current = {path for path, entry in self._entries.items() if entry.settled and entry.stamp == stamps.get(path)}
@@ -186,5 +191,6 @@ class Index:
 
     def _shown(self, path: str) -> str:
         """As the user named its folder."""
-        root = next(root for root in self._roots if Path(path).is_relative_to(root))
-        return str(self._roots[root] / Path(path).relative_to(root))
+        file = Path(path)
+        root = next(root for root in (file, *file.parents) if root in self._roots)
+        return str(self._roots[root] / file.relative_to(root))

@@ -16,7 +16,7 @@ _SHORT = 400  # a passage of fewer takes in the next paragraph too
 _LONGEST_HEADING = 200
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _HEADING_OR_CODE = re.compile(
-    r"(?<![^\r\n])(?:(?P<fence>```|~~~)"
+    r"(?<![^\r\n])(?:(?P<fence>```)`*+[^`\r\n]*+(?!`)"
     r"|(?P<hashes>#{1,6})[ \t](?P<title>[^\r\n]*)"
     r"|(?P<underlined>\w[^\r\n:]*+)(?:\r\n?|\n)(?P<rule>={3,}|-{3,})[ \t]*+(?![^\r\n]))"
 )
@@ -66,11 +66,11 @@ def passages_of(document: Document, file: str) -> Iterator[Passage]:
 def _sections(text: str) -> Iterator[tuple[str, Stretch]]:
     """A heading stays with the text below it, and with a subheading that follows at once."""
     titles: dict[int, str] = {}  # by level
-    start, body, fence = 0, 0, None
+    start, body, in_code = 0, 0, False
     for found in _HEADING_OR_CODE.finditer(text):
         if found["fence"]:
-            fence = None if fence == found["fence"] else fence or found["fence"]
-        elif not fence:
+            in_code = not in_code
+        elif not in_code:
             level = len(found["hashes"]) if found["hashes"] else 1 + found["rule"].startswith("-")
             if text[body : found.start()].strip() or level <= max(titles, default=0):
                 yield " > ".join(titles.values()), (start, found.start())
@@ -103,7 +103,8 @@ def _pieces(section: str) -> Iterator[Stretch]:
         start, share = 0, len(paragraph) / -(-len(paragraph) // _LONGEST)
         if len(paragraph) > _LONGEST:
             for (_, end), (following, following_end) in pairwise(sentences(paragraph)):
-                if (following + following_end) / 2 - start > share and len(paragraph) - following > _SHORT / 2:
+                is_due = (following + following_end) / 2 - start > share and len(paragraph) - following > _SHORT / 2
+                if is_due or following_end - start > _LONGEST + _SHORT:
                     yield low + start, low + end
                     start = following
         yield low + start, low + len(paragraph)

@@ -9,7 +9,7 @@ import regex
 
 _WORD = regex.compile(r"[\p{Letter}\p{Number}][\p{Letter}\p{Number}\p{Mark}]*")
 _MOST_TERMS = 64
-_CANDIDATES_A_MATCH = 200
+_CANDIDATES_A_MATCH, _SPARES = 200, 20
 _STOP_WORDS = """
     a an the of in on at to for by with from as into about and or but if than then so that this these those there
     what which who whom whose when where why how many much is are was were be been being am do does did has have had
@@ -24,16 +24,19 @@ class Match(NamedTuple):
     coverage: float  # the share of the question's words that it has, each weighted by its rarity
 
 
-def best_matches(connection: sqlite3.Connection, question: str, count: int, passage_count: int) -> list[Match]:
+def best_matches(connection: sqlite3.Connection, question: str, count: int, passage_count: int) -> Iterator[Match]:
+    """The best first, with spares for copies. If there are only `count` passages, even those that share no word."""
     words = dict.fromkeys(_WORD.findall(question.lower()))
     terms = [f'"{word}"' for word in [word for word in words if word not in _STOP] or words][:_MOST_TERMS]
     uses = {term: connection.execute("SELECT count(*) FROM words(?)", [term]).fetchone()[0] for term in terms}
-    if not any(uses.values()):
-        return []
+    if not terms:
+        return
     # The + keeps SQLite from looking each candidate up by itself, which would count the terms' uses again.
     query = """SELECT rowid, -bm25(words) FROM words(?) WHERE +rowid IN (SELECT rowid FROM words(?))
         ORDER BY 2 DESC LIMIT ?"""
-    scores = dict(connection.execute(query, [" OR ".join(terms), " OR ".join(_rarest(uses, count)), count]))
+    scores = dict(connection.execute(query, [" OR ".join(terms), " OR ".join(_rarest(uses, count)), _SPARES * count]))
+    if passage_count <= count:
+        scores |= {passage: scores.get(passage, 0.0) for (passage,) in connection.execute("SELECT id FROM passages")}
 
     rarity = {term: math.log((passage_count + 2) / (uses[term] + 1)) for term in terms}
 
@@ -42,7 +45,7 @@ def best_matches(connection: sqlite3.Connection, question: str, count: int, pass
         held = (term for term in terms if uses[term] and connection.execute(has, [term, passage]).fetchall())
         return sum(map(rarity.__getitem__, held)) / sum(rarity.values())
 
-    return [Match(passage, score, coverage(passage)) for passage, score in scores.items()]
+    yield from (Match(passage, score, coverage(passage)) for passage, score in scores.items())
 
 
 def _rarest(uses: dict[str, int], count: int) -> Iterator[str]:

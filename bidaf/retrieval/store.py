@@ -13,10 +13,10 @@ _SCHEMA = """
     PRAGMA trusted_schema = OFF;
     PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp, settled, fault, passages) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, path, text, heading, offset, unit, anchors);
+    CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, path, text, heading, offset, unit, anchors, title);
     CREATE INDEX IF NOT EXISTS by_path ON passages (path);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-        text, title, content='', contentless_delete=1, tokenize='porter unicode61 remove_diacritics 2'
+        text, title, content=passages, content_rowid=id, tokenize='porter unicode61 remove_diacritics 2'
     );
 """
 _BUSY_SECONDS = 120
@@ -60,16 +60,17 @@ class Store:
         """Replaces what is stored of these files. None removes one."""
         run = self.connection.execute
         with self.connection:
+            run("INSERT INTO words (words, rank) VALUES ('secure-delete', 1)")  # a deleted file leaves no word behind
             for name, entry, passages in files:
                 path = os.fsencode(name)
                 if run("DELETE FROM files WHERE path = ?", [path]).rowcount:
-                    old = run("DELETE FROM passages WHERE path = ? RETURNING id", [path]).fetchall()
-                    self.connection.executemany("DELETE FROM words WHERE rowid = ?", old)
+                    run("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE path = ?)", [path])
+                    run("DELETE FROM passages WHERE path = ?", [path])
                 if entry:
                     run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", [path, *entry])
                 stem = Path(path.decode(errors="replace")).stem
                 for each in passages:
-                    row = [path, each.text, each.heading, each.offset, each.unit, json.dumps(each.anchors)]
-                    number = run("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-                    words = [number, each.text, f"{stem} {each.heading}"]
-                    run("INSERT INTO words (rowid, text, title) VALUES (?, ?, ?)", words)
+                    title = f"{stem} {each.heading}"
+                    row = [path, each.text, each.heading, each.offset, each.unit, json.dumps(each.anchors), title]
+                    number = run("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+                    run("INSERT INTO words (rowid, text, title) VALUES (?, ?, ?)", [number, each.text, title])

@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from bidaf.errors import BidafError
 from bidaf.inference import Reader
-from bidaf.inference.sourced import SourcedAnswer
+from bidaf.inference.sourced import SourcedAnswer, distinct_answers
 from bidaf.retrieval.index import Index
 from bidaf.retrieval.passages import Passage
 from bidaf.server import hugging_face
@@ -45,8 +45,8 @@ class Asked(BaseModel, extra="forbid"):
 class Service:
     def __init__(self, reader: Reader, index: Index | None, corrections: Corrections, batch_size: int) -> None:
         self._reader, self._index, self._corrections, self._batch_size = reader, index, corrections, batch_size
-        # One request uses all the cores. Long texts queue apart, so that short ones do not wait behind them.
-        self._for_short, self._for_long = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        # One request uses all the cores. What can be slow queues apart: long texts, and a folder that has changed.
+        self._for_short, self._for_long, self._for_folder = (ThreadPoolExecutor(1) for _ in range(3))
         self._for_short.submit(reader.answer, "Is it warm?", "The first answer loads the tokeniser.").result()
 
     def app(self, names: Sequence[str]) -> Starlette:
@@ -67,9 +67,11 @@ class Service:
 
     def _endpoint[Body: BaseModel](self, kind: type[Body], work: Callable[[Body], Any]) -> Endpoint:
         async def endpoint(request: Request) -> Response:
-            body = await request.body()
-            worker = self._for_long if len(body) > _LONG_REQUEST_BYTES else self._for_short
-            return _json(await asyncio.wrap_future(worker.submit(work, kind.model_validate_json(body))))
+            body = kind.model_validate_json(content := await request.body())
+            worker = self._for_long if len(content) > _LONG_REQUEST_BYTES else self._for_short
+            if isinstance(body, Asked) and body.context is None:
+                worker = self._for_folder
+            return _json(await asyncio.wrap_future(worker.submit(work, body)))
 
         return endpoint
 
@@ -86,10 +88,9 @@ class Service:
         return [answer.record() | {"source": answer.source and answer.source.record()} for answer in answers]
 
     def _from_text(self, question: str, text: str, k: int) -> list[SourcedAnswer]:
-        reader = self._reader
-        answers = [it for it in reader.top_answers(question, text, k, self._batch_size) if it.score >= reader.threshold]
-        passages = [Passage.whole(text)]
-        return [SourcedAnswer.of(it, passages) for it in answers or [reader.answer(question, text, self._batch_size)]]
+        reader, passages = self._reader, [Passage.whole(text)]
+        prediction = reader.prediction(question, text, k, self._batch_size)
+        return distinct_answers(prediction, passages, k, reader.threshold, reader.calibration)
 
     def _correct(self, correction: Correction) -> dict[str, Any]:
         return {"saved": self._corrections.save(correction), "file": str(self._corrections.path)}

@@ -37,10 +37,11 @@ def reply_to(query: Query, reader: Reader, batch_size: int) -> dict[str, Any] | 
     _check_fixed(parameters, reader)
     if parameters.max_answer_len:
         reader = reader.with_decoding(max_ans_len=parameters.max_answer_len)
-    answers = reader.top_answers(question, context, parameters.top_k, batch_size)
+    prediction = reader.prediction(question, context, parameters.top_k, batch_size)
+    answers = prediction.top_answers([context], parameters.top_k, reader.calibration)
     least = reader.threshold if parameters.handle_impossible_answer else -math.inf
     if not answers or answers[0].score < least:
-        answers.insert(0, reader.answer(question, context, batch_size))
+        answers.insert(0, prediction.answer(least, reader.calibration))
     replies = [{"answer": it.text, "score": it.confidence, "start": it.start, "end": it.end} for it in answers]
     return replies[: parameters.top_k] if parameters.top_k > 1 else replies[0]
 

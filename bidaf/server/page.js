@@ -72,7 +72,7 @@ function card(question, passage, answers, closest) {
   return article;
 }
 
-function show(question, answers, pasted) {
+function show(question, answers) {
   const [best] = answers;
   let cards;
   if (best.text) {
@@ -80,11 +80,11 @@ function show(question, answers, pasted) {
     cards = [...groups.values()].map((group) => card(question, group[0].source, group));
     say(byId("verdict"), `Answer: ${best.text}`);
   } else {
-    const passages = pasted?.trim() ? [{ text: pasted, offset: 0, file: null }] : best.closest_passages;
+    const passages = best.closest_passages;
     const holdsClosest = ({ file, offset, text }) =>
       best.closest?.file === file && offset <= best.closest.start && best.closest.end <= offset + [...text].length;
     cards = passages.map((passage) => card(question, passage, [], holdsClosest(passage) ? best.closest : undefined));
-    const closest = best.closest_passages.length ? " These passages come closest." : "";
+    const closest = passages[0]?.file ? " These passages come closest." : "";
     say(byId("verdict"), `No answer (${confidenceOf(best)}).${closest}`);
   }
   byId("passages").replaceChildren(...cards);
@@ -103,7 +103,7 @@ form.addEventListener("submit", async (event) => {
   say(byId("verdict"), "Reading…");
   try {
     const answers = await send("ask", { question, context, k: MOST_ANSWERS });
-    if (number === latest) show(question, answers, context);
+    if (number === latest) show(question, answers);
   } catch (error) {
     if (number === latest) say(byId("verdict"), error.message, true);
   }

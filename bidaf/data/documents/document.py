@@ -8,6 +8,7 @@ from bidaf.errors import BidafError
 
 MAX_DOCUMENT_BYTES = 200_000_000
 _LINE_END = re.compile(r"\r\n?|\n")
+SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")  # or ten cubed would be read as 103
 
 type Unit = Literal["line", "page"]
 type Anchor = tuple[int, int]  # an offset into the text, and the page or line that begins there

@@ -50,12 +50,11 @@ def pdf_document(content: bytes) -> Document:
                     scanned.append(str(number))
                 page.close()
     except pypdfium2.PdfiumError as error:
-        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise BidafError("it is encrypted; save a copy with no password" if locked else "it is damaged") from error
-    if not lines:
-        raise BidafError("it has no text; if it is a scan, run OCR on it")
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise BidafError("it is encrypted; save a copy with no password") from error
+        raise
     left_out = f"pages with only a picture or a scan are not read: {some_of(scanned)}" if scanned else ""
-    return Document.joined(_as_markdown(lines), "page", left_out)
+    return Document.joined(_as_markdown(lines) if lines else (), "page", left_out)
 
 
 def _lines(text_page: Any, page: int) -> Iterator[_Line]:

@@ -11,7 +11,7 @@ from typing import Any
 import docx
 from docx.oxml.ns import qn
 
-from bidaf.data.documents.document import Document, check_size, table_row
+from bidaf.data.documents.document import SUPERSCRIPTS, Document, check_size, table_row
 from bidaf.errors import BidafError
 
 _OLD_CONTAINER = b"\xd0\xcf\x11\xe0"  # of Word 97, and of any file with a password
@@ -26,16 +26,9 @@ def word_document(content: bytes) -> Document:
     """Pages are as Word last laid them out. In a file that records none, each paragraph counts as a line."""
     if content.startswith(_OLD_CONTAINER):
         raise BidafError("it is encrypted, or is an old .doc; save it as .docx, with no password")
-    try:
-        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-        blocks = [*_blocks(docx.Document(io.BytesIO(content)))]
-    except BidafError:
-        raise
-    except Exception as error:  # damaged archives and XML fail in any number of ways
-        raise BidafError("it is damaged, or is not a Word document") from error
-    if not (text := "".join(blocks)).strip():
-        raise BidafError("it has no text; if it is a scan, run OCR on it")
-    if _NEW_PAGE in text:
+    check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+    blocks = [*_blocks(docx.Document(io.BytesIO(content)))]
+    if _NEW_PAGE in (text := "".join(blocks)):
         return Document.joined(((page, number) for number, page in enumerate(text.split(_NEW_PAGE), 1)), "page")
     return Document.joined(zip(blocks, accumulate(bool(block.strip()) for block in blocks), strict=True), "line")
 
@@ -43,8 +36,10 @@ def word_document(content: bytes) -> Document:
 def _blocks(document: Any) -> Iterator[str]:
     """From the XML, since python-docx's own text passes over tracked insertions, form fields and text boxes."""
     body, styles = document.element.body, {style.style_id: style for style in document.styles}
-    for unseen in [*body.iter(*_UNSEEN)]:
+    for unseen in [*body.iter(*_UNSEEN), *body.xpath(".//w:r[w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]")]:
         unseen.clear()
+    for raised in body.xpath(".//w:r[w:rPr/w:vertAlign/@w:val='superscript']/w:t"):
+        raised.text = (raised.text or "").translate(SUPERSCRIPTS)
 
     @cache
     def mark_of(style_id: str | None) -> str:
