@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape
 import pyarrow
 import pyarrow.parquet
 
+PICTURE = "q 500 0 0 600 50 100 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
@@ -27,13 +28,13 @@ def word_document():
 
 
 def pdf(*pages, locked=False):
-    """A page is a list of (x, y, size, text). An empty one gets a picture."""
-    picture = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+    """A page is a list of (x, y, size, text), or of drawing commands. An empty one gets a picture."""
+    written = "BT /F {2} Tf {0} {1} Td ({3}) Tj ET"
     font = "/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> >> >>"
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = ["<</Type /Catalog /Pages 2 0 R>>", f"<</Type /Pages /Kids [{kids}] /Count {len(pages)}>>"]
     for page in pages:
-        drawn = "\n".join(f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET" for x, y, size, text in page) or picture
+        drawn = "\n".join(it if isinstance(it, str) else written.format(*it) for it in page) or PICTURE
         objects.append(f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] {font} /Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(drawn)}>>\nstream\n{drawn}\nendstream")
     lock = f"/Encrypt <</Filter /Standard /V 1 /R 2 /P -4 /O ({'o' * 32}) /U ({'u' * 32})>>" * locked

@@ -91,7 +91,7 @@ def test_test_py_keeps_squads_threshold_unless_told_otherwise():
     assert used[1] < used[0]
 
 
-@pytest.mark.parametrize("marked", ["**{}**", "_{}_", "`{}`", "[{}](team.md)"])
+@pytest.mark.parametrize("marked", ["**{}**", "_{}_", "`{}`", "[{}](team.md)", "[{}](mailto:lena@example.com)"])
 def test_markdown_around_an_answer_makes_no_difference(marked):
     notes = "- The API is owned by Tomas Berg\n- The mobile app is owned by {}"
     texts = notes.format("Lena Okafor"), notes.format(marked.format("Lena Okafor"))

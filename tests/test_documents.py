@@ -3,7 +3,7 @@ from random import Random
 
 import docx
 import pytest
-from binary_files import pdf, zip_of
+from binary_files import PICTURE, pdf, zip_of
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from helpers import random_text, write
@@ -53,9 +53,17 @@ def test_a_pdfs_headings_cells_and_pages_are_found():
     document = read_document(write("a.pdf", pdf(first, [], second)))
     assert document.text == (
         "# Workshop\n\nIt opens at nine on every\nworking day.\n\n"
-        "## Kiln\n\n| Owner | Mira Varga |\n1. Shut the door\n\nThat is all."
+        "## Kiln\n\n| Owner | Mira Varga |\n\n1. Shut the door\n\nThat is all."
     )
     assert place_of("Mira", document) == ("Workshop > Kiln", 3, None)
+    assert document.left_out.endswith("not read: 2")
+
+
+def test_a_pdfs_drawn_bullets_rules_and_powers_count_and_its_footer_only_once():
+    first = ["40 702 3 3 re f", (50, 700, 10, "Gloves"), (50, 650, 10, "Clay 10"), (83.5, 654, 6, "3")]
+    first += ["69.3 595 0.5 20 re f", (50, 600, 10, "Day Heat"), (50, 20, 8, "Page 1 of 2")]
+    document = read_document(write("a.pdf", pdf(first, [PICTURE, (50, 20, 8, "Page 2 of 2")])))
+    assert document.text.split("\n\n") == ["• Gloves", "Clay 10³", "| Day | Heat |", "Page 1 of 2"]
     assert document.left_out.endswith("not read: 2")
 
 
@@ -79,6 +87,7 @@ def test_a_word_file_is_read_with_its_tracked_changes_accepted():
     )
     assert document.text == "## Kiln\n\n- Tom fires it\n| Day | Every Monday |\n\nThe owner is Mira\n\n"
     assert place_of("Mira", document) == ("Kiln", None, 4)
+    assert repr(place_of("Kiln", document)[2]) == "1"
 
 
 def test_words_hidden_text_is_left_out_and_its_powers_stay_raised():

@@ -40,6 +40,7 @@ def server(tmp_path_factory):
     home = tmp_path_factory.mktemp("served")
     (home / "handbook").mkdir()
     write(home / "handbook/<b>kiln.md", f"# Workshop\r\n{MARKUP}\r\n\r\n{TEXT}")
+    write(home / "handbook/old.pdf", "cut off")
     command = [sys.executable, "-m", "bidaf", "serve", "handbook", "--port", "0", "--load_path", "bundled"]
     environment = environ | {"XDG_CACHE_HOME": str(home / "cache")}
     with subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.PIPE, text=True) as process:
@@ -111,7 +112,7 @@ def test_other_sites_large_requests_and_files_are_refused(server):
     ("path", "body", "cause"),
     [
         ("/", {"inputs": {"question": KILN}}, "inputs.context"),
-        ("/ask", {"question": " ? "}, "question: It needs some words"),
+        ("/ask", {"question": " ? "}, "The question needs some words"),
         ("/ask", {"question": KILN, "contxt": TEXT}, "contxt"),
         ("/corrections", {"question": KILN, "context": TEXT, "start": 5, "end": 500}, "start and end"),
     ],
@@ -166,6 +167,7 @@ def test_the_page_marks_a_folders_answer_and_is_corrected_by_keyboard(page, serv
     expect(page.locator("mark").first).to_have_text("Mira Varga")
     expect(page.locator(".source")).to_have_text("handbook/<b>kiln.md · line 4 · Workshop")
     expect(page.locator(".passage")).to_contain_text(MARKUP)
+    expect(page.locator("#skipped")).to_contain_text("handbook/old.pdf: it is damaged")
     assert (page.title(), page.locator("img, b").count()) == ("bidaf", 0)
 
     for key in ["Tab", "Tab", "x", "Control+End", "ArrowLeft", *["Shift+ArrowLeft"] * 4]:

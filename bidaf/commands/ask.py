@@ -48,10 +48,13 @@ def run(config: AskConfig) -> None:
         raise BidafError(f"Give the question first, then {settings.question}.")
     if " " not in settings.question.strip() and len(settings.files) > 1 and not Path(settings.files[0]).exists():
         raise BidafError(f"There is no file {settings.files[0]}. If that is part of the question, put it in quotes.")
-    answers = _from_index(config) if any(map(_needs_index, settings.files)) else _from_whole_texts(config)
+    indexed = any(map(_needs_index, settings.files))
+    answers = _from_index(config) if indexed else _from_whole_texts(config)
     records = [answer.record() for answer in answers]
     if settings.json:
         print(json.dumps(records if settings.top_k else records[0], indent=2))
+    elif indexed and not (answers[0] or answers[0].closest_passages):
+        print("No answer: no passage shares a word with the question.")
     else:
         print("\n\n".join(map(_shown, records)) or "No answer: the text is blank.")
 

@@ -1,5 +1,7 @@
 """Keep a reader warm, and answer over HTTP: for Hugging Face's clients, for a folder, and on a page."""
 
+import signal
+import sys
 from pathlib import Path
 
 from bidaf.commands.folders import open_index
@@ -33,4 +35,5 @@ def run(config: ServeConfig) -> None:
         index = open_index(settings.folders, config.text.encoding) if settings.folders else None
         reader = Reader.configured(config.reader.load_path, config)
         service = Service(reader, index, corrections, config.reader.batch_size)
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that Python cleans up
         serve(service.app([settings.host, *settings.allowed_hosts]), listener)

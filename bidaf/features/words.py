@@ -44,7 +44,7 @@ _JOIN = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _INSIDE_WORD = regex.compile(rf"(?V1){COMBINING}|(?<=[\p{{Letter}}--{UNSPACED}])[\p{{Letter}}--{UNSPACED}]")
-_RULES_VERSION = 2  # raise it when the same text gives other tokens
+_RULES_VERSION = 3  # raise it when the same text gives other tokens
 _MOST_SPACY_WORDS = 500_000
 _SPACY_LOCK = threading.Lock()  # its tokeniser writes to a vocabulary and a cache as it reads
 
@@ -134,5 +134,5 @@ def _words(run: str) -> Iterator[str]:
 
 
 def _stays_whole(word: str) -> bool:
-    """Emoticons and other plain punctuation, and web addresses."""
-    return word.isascii() and (not any(map(str.isalnum, word)) or bool(_english().url_match(word)))
+    """Emoticons and other plain punctuation, and web addresses, but not a Markdown link to one."""
+    return word.isascii() and (not any(map(str.isalnum, word)) or bool("](" not in word and _english().url_match(word)))

@@ -24,8 +24,7 @@ def scan(root: str) -> Iterator[tuple[str, str]]:
             with os.scandir(folder := pending.pop()) as listing:
                 entries = [entry for entry in listing if not entry.name.startswith((".", "~$"))]  # ~$: Word's locks
         except OSError:  # or it is a file that was named
-            if stamp := stamp_of(folder):
-                yield folder, stamp
+            yield folder, stamp_of(folder) or ""
             continue
         for entry in entries:
             try:

@@ -69,8 +69,8 @@ class Index:
 
     @property
     def files(self) -> list[str]:
-        """Those that have text in the index."""
-        return sorted(self._shown(path) for path, entry in self._entries.items() if entry.passages)
+        """Those that are read."""
+        return sorted(self._shown(path) for path, entry in self._entries.items() if entry.passages or not entry.fault)
 
     @property
     def skipped(self) -> dict[str, str]:

@@ -96,7 +96,8 @@ class Service:
         return {"saved": self._corrections.save(correction), "file": str(self._corrections.path)}
 
     async def _about(self, request: Request) -> Response:
-        return _json({"folders": self._index.names if self._index else []})
+        index = self._index
+        return _json({"folders": index.names, "skipped": index.skipped} if index else {"folders": [], "skipped": {}})
 
 
 async def _page_file(request: Request) -> Response:
@@ -112,8 +113,9 @@ async def _refusal(request: Request, error: Exception) -> Response:
     match error:
         case ValidationError():
             first = error.errors()[0]
-            fault = "It needs some words" if first["type"] == "string_pattern_mismatch" else first["msg"]
-            return _json({"error": f"{'.'.join(map(str, first['loc'])) or 'The request'}: {fault}."}, 400)
+            field = ".".join(map(str, first["loc"])) or "request"
+            is_blank = first["type"] == "string_pattern_mismatch"
+            return _json({"error": f"The {field} needs some words." if is_blank else f"{field}: {first['msg']}."}, 400)
         case HTTPException():
             return _json({"error": f"{error.detail}."}, error.status_code)
         case _:

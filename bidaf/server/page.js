@@ -1,6 +1,8 @@
 // Users' text enters the page only as text nodes. The server counts code points, where JavaScript counts UTF-16 units.
 
 const MOST_ANSWERS = 3;
+const LEAST_CONFIDENCE = 0.05; // of an answer after the first
+const MOST_SKIPPED = 100;
 const byId = (id) => document.getElementById(id);
 const form = byId("asking");
 const selections = new WeakMap(); // for each passage, its selected [start, end]
@@ -76,7 +78,8 @@ function show(question, answers) {
   const [best] = answers;
   let cards;
   if (best.text) {
-    const groups = Map.groupBy(answers, ({ source }) => `${source.file}:${source.offset}`);
+    const likely = answers.filter((answer) => answer === best || answer.confidence >= LEAST_CONFIDENCE);
+    const groups = Map.groupBy(likely, ({ source }) => `${source.file}:${source.offset}`);
     cards = [...groups.values()].map((group) => card(question, group[0].source, group));
     say(byId("verdict"), `Answer: ${best.text}`);
   } else {
@@ -85,7 +88,8 @@ function show(question, answers) {
       best.closest?.file === file && offset <= best.closest.start && best.closest.end <= offset + [...text].length;
     cards = passages.map((passage) => card(question, passage, [], holdsClosest(passage) ? best.closest : undefined));
     const closest = passages[0]?.file ? " These passages come closest." : "";
-    say(byId("verdict"), `No answer (${confidenceOf(best)}).${closest}`);
+    const why = passages.length ? ` (${confidenceOf(best)})` : ": no passage shares a word with the question";
+    say(byId("verdict"), `No answer${why}.${closest}`);
   }
   byId("passages").replaceChildren(...cards);
   for (const text of document.querySelectorAll(".passage")) {
@@ -127,10 +131,14 @@ document.addEventListener("selectionchange", () => {
 const showSource = () => (byId("pasting").hidden = form.elements.source.value === "folder");
 byId("sources").addEventListener("change", showSource);
 
-const { folders } = await send("about");
+const { folders, skipped } = await send("about");
 if (folders.length) {
   byId("folder").textContent = folders.join(", ");
   byId("sources").hidden = false;
   form.elements.source.value = "folder";
   showSource();
 }
+const faults = Object.entries(skipped).map(([file, reason]) => `${file}: ${reason}`);
+byId("skipped").hidden = !faults.length;
+byId("skipped").firstElementChild.textContent = `Files that are not read, or not in full: ${faults.length}`;
+byId("skipped").lastElementChild.append(...faults.slice(0, MOST_SKIPPED).map((fault) => element("li", fault)));

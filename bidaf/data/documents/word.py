@@ -30,7 +30,7 @@ def word_document(content: bytes) -> Document:
     blocks = [*_blocks(docx.Document(io.BytesIO(content)))]
     if _NEW_PAGE in (text := "".join(blocks)):
         return Document.joined(((page, number) for number, page in enumerate(text.split(_NEW_PAGE), 1)), "page")
-    return Document.joined(zip(blocks, accumulate(bool(block.strip()) for block in blocks), strict=True), "line")
+    return Document.joined(zip(blocks, accumulate(1 if block.strip() else 0 for block in blocks), strict=True), "line")
 
 
 def _blocks(document: Any) -> Iterator[str]:
