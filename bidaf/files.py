@@ -13,6 +13,7 @@ import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 MAX_TEXT_BYTES = 1 << 30
 STANDARD_INPUT = "-"
+_HASHED_AT_ONCE = 1 << 21
 
 _SELF_EVIDENT = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")  # chardet's names; the last three have a mark
 _ASCII_DOCUMENTS = {b"%PDF-": "application/pdf", b"{\\rtf": "text/rtf"}  # valid UTF-8, and yet not plain text
@@ -133,6 +135,18 @@ def _line_of(error: UnicodeDecodeError) -> int:
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def large_file_key(path: Path) -> str:
+    """As good as its hash for a cache's key, and worked out on all the cores."""
+
+    def block_hash(start: int) -> str:
+        with path.open("rb") as file:
+            file.seek(start)
+            return hashlib.sha256(file.read(_HASHED_AT_ONCE)).hexdigest()
+
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        return content_key(*pool.map(block_hash, range(0, path.stat().st_size, _HASHED_AT_ONCE)))
 
 
 def content_key(*parts: object) -> str:

@@ -14,6 +14,7 @@ from bidaf.features.cache import pack_words, unpack_words
 from bidaf.features.lexicon import Lexicon
 from bidaf.features.piece_vectors import PieceVectors
 from bidaf.features.vectors import read_vectors
+from bidaf.files import large_file_key
 
 GLOVE = "the 0.5 1\n. . . 2 3\n\u0085 4 5\n... 6 7\nrare 8 -9e-1\nRare 1 1\nother 0 0\n".encode()
 
@@ -65,6 +66,15 @@ def test_the_table_holds_the_commonest_words_and_the_datas(content):
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(BidafError, match=cause):
         read_vectors(write("v", content), [], common_words=100, width=None)
+
+
+def test_rows_keep_their_order_across_blocks_and_a_change_in_any_block_changes_the_key(monkeypatch):
+    monkeypatch.setattr("bidaf.features.vectors._ROWS_AT_ONCE", 3)
+    monkeypatch.setattr("bidaf.files._HASHED_AT_ONCE", 16)
+    rows = b"".join(b"w%d %d 1\n" % (number, number) for number in range(20))
+    assert read_vectors(write("v", rows), [], 99, None).table[:, 0].tolist() == [*range(20)]
+    edited = (rows[:at] + b"#" + rows[at + 1 :] for at in range(len(rows)))
+    assert len({large_file_key(write("v", each)) for each in edited}) == len(rows)
 
 
 def test_the_width_picks_a_file_from_a_zip():

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from bidaf.features.vectors import read_vectors
-from bidaf.files import file_hash
+from bidaf.files import large_file_key
 from bidaf.settings import VectorSettings
 
 path, words, began = Path(sys.argv[1]), json.loads(Path(sys.argv[2]).read_bytes()), time.perf_counter()
-file_hash(path)
+large_file_key(path)
 read_vectors(path, words, VectorSettings().common_words, None)
 print(json.dumps({"seconds": time.perf_counter() - began}))

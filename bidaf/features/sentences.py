@@ -11,7 +11,8 @@ Stretch = tuple[int, int]  # character offsets
 _CLOSERS = "\"'”’)\\]」』）*_"
 _END = re.compile(
     r"[.!?।؟。！？\n]"  # by itself first, so that the search can skip to it
-    rf"(?:(?<=\n)[ \t\r]*\n|(?<=[。！？])[。！？{_CLOSERS}]*|(?<!\n)[{_CLOSERS}]*+(?=\s++(\S)))"
+    rf"(?:(?<=\n)[ \t\r]*\n|(?<=[。！？])[。！？{_CLOSERS}]*|(?<!\n)[{_CLOSERS}]*+(?=\s++(\S))"
+    r"|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]))"  # where paragraphs were joined with no blank
 )
 _ABBREVIATION = re.compile(
     r"(?:(?<![\w'’°])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Sen|Inc|Ltd|Co|Corp|No|no|Fig|vs|al|cf|pp|approx"

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
+lazy import pyarrow  # type: ignore[import-untyped]
 lazy import torch
+lazy from pyarrow import compute
 
 from bidaf.errors import BidafError
 from bidaf.features.cache import pack_words, unpack_words
@@ -22,7 +25,7 @@ from bidaf.files import open_unpacked
 from bidaf.progress import progress_bar
 
 _ROWS_AT_ONCE = 10_000
-_BLANK = re.compile(rb"[ \t]")
+_TAB, _LINE_FEED = b"\t\n"
 
 
 class Bags(NamedTuple):
@@ -77,19 +80,20 @@ def read_vectors(path: Path, data_words: Collection[str], common_words: int, wid
     """The file's first `common_words` rows, and the rows that `data_words` need from further down."""
     wanted = {form for word in data_words for form in _spellings(word)}
     kept: dict[str, None] = {}
-    blocks: list[np.ndarray] = []
+    blocks: list[Future[np.ndarray]] = []
     pending: dict[int, bytes] = {}
-    with _open_vectors(path, width) as file:
+    with _open_vectors(path, width) as file, ThreadPoolExecutor(1) as parser:
         lines = progress_bar("Reading vectors", file, unit=" words")
         for rank, (line, word, numbers) in enumerate(_entries(lines, path, common_words, wanted)):
             if rank == 0 or ((rank < common_words or word in wanted) and word not in kept):
                 if len(pending) == _ROWS_AT_ONCE:
-                    blocks.append(_parse(pending, path))
+                    blocks.append(parser.submit(_parse, pending, path))
+                    wait(blocks[-3:-2])  # so that unparsed rows do not pile up
                     pending = {}
                 kept[word], pending[line] = None, numbers
     if not kept:
         raise BidafError(f"{path} holds no word vectors.")
-    found = WordVectors(pack_words(kept), np.concatenate([*blocks, _parse(pending, path)]))
+    found = WordVectors(pack_words(kept), np.concatenate([*map(Future.result, blocks), _parse(pending, path)]))
     if width not in (None, found.width):
         raise BidafError(f"{path} holds vectors of width {found.width}, but --glove_dim is {width}.")
 
@@ -133,8 +137,8 @@ def _entries(lines: Iterable[bytes], path: Path, first: int, wanted: Set[str]) -
     width, promised, rows, openings = 0, None, 0, {word.encode() for word in wanted}
     for line, content in enumerate(lines, 1):
         # A line with no end is always looked at, because that is where a file is cut off.
-        blank = rows > first and content[-1:] == b"\n" and _BLANK.search(content)
-        if blank and content[: blank.start()] not in openings:
+        opening = content[: max(0, content.find(b" "))]
+        if rows > first and opening and opening not in openings and content[-1] == _LINE_FEED and _TAB not in opening:
             rows += 1
             continue
         row = content.rstrip().replace(b"\t", b" ")
@@ -171,7 +175,9 @@ def _is_fraction(cell: bytes) -> bool:
 
 def _parse(rows: dict[int, bytes], path: Path) -> np.ndarray:
     with suppress(ValueError):
-        block = np.loadtxt(rows.values(), np.float32, comments=None, delimiter=" ", ndmin=2)
+        # Unlike numpy's parser, pyarrow's lets other threads run.
+        cells = compute.split_pattern(pyarrow.array(rows.values(), pyarrow.large_binary()), " ").flatten()
+        block = cells.cast(pyarrow.float32()).to_numpy().reshape(len(rows), -1)
         if (np.abs(block) <= np.finfo(np.float16).max).all():
             return block.astype(np.float16)
     if len(rows) > 1:  # one row at a time, to name the line

@@ -14,7 +14,7 @@ from bidaf.features.corpus import Corpus
 from bidaf.features.piece_vectors import PieceVectors
 from bidaf.features.vectors import WordVectors, read_vectors
 from bidaf.features.words import WordTokenizer
-from bidaf.files import content_key, file_hash
+from bidaf.files import content_key, large_file_key
 from bidaf.settings import MODEL_VECTORS, NO_VECTORS
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def word_tokenizer(sources: Sources, split_examples: Iterable[Sequence[Example]]
         raise BidafError(f"There is no {source}. Name a file, or a model as --glove_file {MODEL_VECTORS}{source}.")
     path = Path(existing(source, "--glove_file") if source else download(wanted.glove_url, sources.data_dir))
     words = sorted({word for corpus in corpora for word in unpack_words(corpus.tokens.words)})
-    key = content_key(file_hash(path), wanted.common_words, wanted.glove_dim, words)
+    key = content_key(large_file_key(path), wanted.common_words, wanted.glove_dim, words)
     read = partial(read_vectors, path, words, wanted.common_words, wanted.glove_dim)
     vectors = WordVectors(**cached(sources.data_dir, "vectors", key, ["words", "table"], lambda: vars(read())))
     log.info(
