@@ -178,12 +178,27 @@ def test_generation_from_plain_text_resumes(monkeypatch):
             return super().replies(prompts)
 
     monkeypatch.setattr(making, "Writer", Flaky)
-    command = ["augment", "notes.txt", "--method", "questions", "--out", "out.json"]
+    command = ["augment", "notes.txt", "--method", "questions", "--answered_by", "generator", "--out", "out.json"]
     bidaf(*command, status=130)
     bidaf(*command)
     assert asked == [128, 128, 128, 72, 72, 72, 72]
     assert [example.answers for example in read_examples(["out.json"])] == [(Gold("Ship", 0),)] * 200
     assert sorted(path.name for path in Path().iterdir()) == ["notes.txt", "out.json"]
+
+
+def test_a_question_is_kept_only_if_the_reader_is_sure_of_its_answer(monkeypatch, refused):
+    class Fixed(FakeWriter):
+        def replies(self, prompts, beams=1):
+            return ["When was the kiln built?", "What is the capital of Peru?"][: len(prompts)]
+
+    monkeypatch.setattr(making, "Writer", Fixed)
+    notes = write("notes.txt", "The kiln was built in 1802 by Mira Varga.")
+    command = ["augment", notes, "--method", "questions", "--answered_by", "bundled", "--out", "out.json"]
+    assert "No question could be made" in refused(*command, "--least_score", 99)
+    bidaf(*command, "--least_score", 0)
+    assert [(each.question, each.answers) for each in read_examples(["out.json"])] == [
+        ("When was the kiln built?", (Gold("1802", 22),))
+    ]
 
 
 def test_a_t5s_replies_keep_their_order_and_lose_their_padding():

@@ -27,6 +27,7 @@ HOME = Path("save/reproduce/robustqa")
 def command(tiny_encoder, datasets, wordnet, monkeypatch):
     monkeypatch.setattr(making, "Writer", FakeWriter)
     tiny = ["--encoder", tiny_encoder, "--datasets_dir", datasets, "--wordnet", wordnet, "--scale", 0.1]
+    tiny += ["--answered_by", "generator"]
     return ["reproduce", "setup/robustqa", *tiny, "--generator", tiny_encoder, "--num_visuals", 0]
 
 

@@ -89,7 +89,9 @@ def test_a_new_setting_and_the_file_that_it_names_are_followed():
     ("method", "name"), [("eda", "wordnet"), ("questions", "generator"), ("refine", "sentence_encoder")]
 )
 def test_an_augmented_file_follows_the_folder_that_it_is_made_with(tiny_encoder, method, name):
-    config = AugmentConfig.load(method=method, **{name: shutil.copytree(tiny_encoder, "folder")})
+    config = AugmentConfig.load(
+        method=method, answered_by="generator", **{name: shutil.copytree(tiny_encoder, "folder")}
+    )
     before = augmenting_key([], config)
     write("folder/config.json", "{}")
     assert augmenting_key([], config) != before

@@ -21,6 +21,7 @@ from bidaf.errors import BidafError, some_of
 from bidaf.files import read_text
 from bidaf.inference import Reader
 from bidaf.runtime.hardware import Hardware
+from bidaf.settings import OWN_ANSWERS
 from bidaf.settings.config import AugmentConfig, ReaderConfig
 
 log = logging.getLogger(__name__)
@@ -32,9 +33,10 @@ def augment(files: Sequence[str], out: Path, config: AugmentConfig) -> None:
     notes = out.with_name(f".{out.name}.progress")
     if settings.method == "questions":
         generation = config.generation
-        passages, name = _passages(files, config.text.encoding), generation.answered_by
-        reader = Reader.configured([name], ReaderConfig.on(config.hardware)) if name else None
-        made = generate(passages, generation, Writer(generation.generator, hardware), notes, tally, reader)
+        passages, writer = _passages(files, config.text.encoding), Writer(generation.generator, hardware)
+        strict = ReaderConfig.on(config.hardware).changed(abstain=True, threshold=generation.least_score)
+        reader = None if generation.answered_by == OWN_ANSWERS else Reader.configured([generation.answered_by], strict)
+        made = generate(passages, generation, writer, notes, tally, reader)
     elif settings.method == "restyle":
         made = restyled(_labelled(files, config), config.restyle, tally)
     elif settings.method == "negatives":

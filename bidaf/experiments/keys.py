@@ -15,7 +15,7 @@ from bidaf.data.sources import Sources
 from bidaf.evaluation.submission import SplitEvaluation
 from bidaf.files import content_key
 from bidaf.model.network import is_transformer
-from bidaf.settings import METHOD_GROUPS, MODEL_VECTORS, RunSettings, VectorSettings, names_of, plugin_file
+from bidaf.settings import METHOD_GROUPS, MODEL_VECTORS, OWN_ANSWERS, RunSettings, VectorSettings, names_of, plugin_file
 from bidaf.settings.config import AugmentConfig, Config, ReaderConfig
 from bidaf.settings.record import Record
 from bidaf.storage.pretrained import contents_of
@@ -42,7 +42,9 @@ def training_key(config: Config) -> str:
 def augmenting_key(files: Sequence[str], config: AugmentConfig) -> str:
     own = METHOD_GROUPS[config.method.method]
     groups = [group for group in config.groups().values() if group is own or group not in METHOD_GROUPS.values()]
-    settings = _settings(config, groups, as_written=("sentence_encoder",) if config.refinement.placed_by else ())
+    not_models = ["sentence_encoder"] * bool(config.refinement.placed_by)
+    not_models += ["answered_by"] * (config.generation.answered_by == OWN_ANSWERS)
+    settings = _settings(config, groups, as_written=not_models)
     return _key(settings, [*map(contents_of, files)])
 
 

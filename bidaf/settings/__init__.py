@@ -21,6 +21,7 @@ SPLITS = ("train", "dev", "test")
 SPLIT_FILES = tuple(f"{split}_file" for split in SPLITS)
 BUNDLED_READER = "bundled"
 NO_VECTORS = "none"
+OWN_ANSWERS = "generator"  # for --answered_by
 MODEL_VECTORS = "hf:"  # before the name of a model whose embedding table gives the vectors
 CS224N = "https://raw.githubusercontent.com/minggg/squad/3b6aa9c/data"
 GLOVE = "https://huggingface.co/stanfordnlp/glove/resolve/1db2080b2d94def6e5b0386a523102f9d8849e9d"
@@ -277,7 +278,10 @@ class GenerationSettings:
     prompts: Literal["plain", "valhalla"] = setting(
         "plain", "plain words, or those of the valhalla/t5-*-qa-qg-hl models"
     )
-    answered_by: str | None = setting(None, "a reader to answer the questions, which are then asked about phrases")
+    answered_by: str = setting(
+        "deepset/roberta-base-squad2", "a reader that must answer each question; with `generator`, the T5 does"
+    )
+    least_score: float = setting(6.5, "by how much, in log odds, that reader's answer must beat no answer")
     chunk_sentences: int = setting(16, "sentences in a chunk; chunks overlap by half", ge=2)
 
 
