@@ -33,7 +33,7 @@ def vectors(home: Path, options: Namespace) -> Iterator[Row]:
     (home / "words.json").write_text(json.dumps(words))
     theirs = python(home, SIDES / "squad_kit.py", options.squad_kit, "vectors", "vectors.txt", "words.json")
     ours = python(home, SIDES / "vectors.py", "vectors.txt", "words.json")
-    yield Row("Reading 2.2 million 300-d vectors", KIT, theirs.as_reported(), ours.as_reported(), 5)
+    yield Row("Reading 2.2 million 300-d vectors", KIT, theirs.as_reported(), ours.as_reported(), 10)
 
 
 def training(home: Path, options: Namespace) -> Iterator[Row]:

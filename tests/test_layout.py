@@ -132,3 +132,11 @@ def test_the_command_writes_a_file_that_needs_no_repair():
     copies = read_examples(["more.json"])
     assert len({example.id for example in copies + EXAMPLES}) == 2 * len(EXAMPLES)
     assert not any(copy.repaired or copy.unplaced for copy in copies)
+
+
+def test_hidden_marks_leave_every_flag_as_it_would_be():
+    marked, plain = (
+        "**Mira** owns a _kiln_, and (`clay`).\nSo does [Tom](a.md)",
+        "Mira owns a kiln, and (clay).\nSo does Tom",
+    )
+    assert WORDS.tokenize([marked, marked]).layout.tolist() == WORDS.tokenize([plain, plain]).layout.tolist()

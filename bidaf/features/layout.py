@@ -50,12 +50,6 @@ def _flags(texts: Sequence[str], starts: np.ndarray, ends: np.ndarray, bounds: n
     flags[_IS_CAPITAL[characters[positions]]] = CAPITALISED
     flags[starts == np.roll(ends, 1)] |= ATTACHED
 
-    breaks = np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))
-    line_firsts = positions.searchsorted(np.append(breaks, 0)) % len(flags)
-    flags[line_firsts] |= BEGINS_LINE
-    flags[line_firsts - 1] |= ENDS_LINE
-    flags[line_firsts] &= ~np.uint8(ATTACHED)
-
     items, markup = [], []
     for text, offset in zip(texts, text_starts.tolist(), strict=False):
         if any(sign in text for sign in _MAY_HAVE_STRUCTURE):
@@ -66,7 +60,16 @@ def _flags(texts: Sequence[str], starts: np.ndarray, ends: np.ndarray, bounds: n
         first, stop = positions.searchsorted([start, end])
         # A token that reaches past the mark, such as "`Mira", holds text too.
         flags[first:stop][positions[first:stop] + (ends[first:stop] - starts[first:stop]) <= end] |= flag
-    shown = np.flatnonzero((flags & _INLINE) == 0)
+    if not len(shown := np.flatnonzero((flags & _INLINE) == 0)):
+        return flags
+
+    # A token stands where it would if the hidden marks were not there.
+    flags[shown[1:]] &= flags[shown[:-1] + 1] | ~np.uint8(ATTACHED)
+    breaks = np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))
+    line_firsts = positions[shown].searchsorted(np.append(breaks, 0)) % len(shown)
+    flags[shown[line_firsts]] |= BEGINS_LINE
+    flags[shown[line_firsts - 1]] |= ENDS_LINE
+    flags[shown[line_firsts]] &= ~np.uint8(ATTACHED)
     following = positions[shown].searchsorted(items)
     flags[shown[following[following < len(shown)]]] |= BEGINS_ITEM
     return flags

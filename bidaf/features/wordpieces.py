@@ -31,7 +31,7 @@ _PARTS_AT_ONCE = 100
 _PART_CHARACTERS = 5000
 _CUT = re.compile(r"(?<=\S)\s")
 _ODD_BLANKS = re.compile(r"\s{2,}|[^\S ]")
-_RULES_VERSION = 2  # raise it when the same text gives other tokens
+_RULES_VERSION = 3  # raise it when the same text gives other tokens
 _SPACED_LETTER = rf"[[\p{{Letter}}\p{{Number}}{COMBINING}]--{UNSPACED}]"
 
 

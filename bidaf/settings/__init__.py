@@ -110,12 +110,17 @@ class ModelSettings:
     query_to_context: Literal["coattention", "pooled"] = setting(
         "coattention", "the course kit's form of that attention, or Seo et al.'s one pooled vector"
     )
-    sees_layout: bool = setting(False, "show BiDAF where lines break and which words are capitalised")
+    sees_layout: bool = setting(False, "show BiDAF line ends and capitals; on for a new `bidaf` encoder with Muon")
     hidden_size: int = setting(64, "width of each LSTM direction", ge=1, le=4096)
     char_cnn: bool = setting(True, "also read each word's characters")
     char_dim: int = setting(16, "width of a character's vector", ge=1, le=1024)
     char_limit: int = setting(16, "leading characters read of each word", ge=5, le=64)
-    drop_prob: float = setting(0.1, "dropout rate; a transformer's own layers keep theirs", ge=0, lt=1)
+    drop_prob: float = setting(
+        0.1,
+        "dropout rate; 0.05 for a new `bidaf` encoder with Muon; a transformer's own layers keep theirs",
+        ge=0,
+        lt=1,
+    )
     window: int = setting(384, "tokens read at once, the question included", ge=16, le=4096)
     overlap: int = setting(128, "passage tokens that neighbouring windows share", ge=0)
     ques_limit: int = setting(64, "leading tokens read of each question", ge=1)

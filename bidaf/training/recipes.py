@@ -21,6 +21,7 @@ TRANSFORMER = {
     "shuffle_examples": 0,
     "max_checkpoints": 0,  # each would take hundreds of megabytes
 }
+OVER_WORD_VECTORS = {"sees_layout": True, "drop_prob": 0.05, "lr": 0.004}
 CONTEXTUAL = {"char_cnn": False, "sees_layout": True, "hidden_size": 96, "shuffle_examples": 0, "max_checkpoints": 0}
 _FULL_RATE_QUESTIONS = 200
 _FIRMEST_ANCHOR, _FIRMEST_ANCHOR_QUESTIONS = 0.5, 30
@@ -28,11 +29,13 @@ _MOST_ANCHORED_QUESTIONS = 3000  # beyond, the anchor would be too weak to be wo
 
 
 def recipe_for(config: Config, *, transformer: bool) -> dict[str, Any]:
-    """What replaces the settings' own defaults, which are for training BiDAF from scratch."""
+    """What replaces the settings' own defaults, which suit any word encoder that is trained from scratch."""
     fine_tuning = bool(config.start.init_from)
     recipe: dict[str, Any] = (FINE_TUNING if fine_tuning else {}) | (TRANSFORMER if transformer else {})
     if config.model.embeddings:
         recipe = CONTEXTUAL | recipe
+    elif config.model.encoder == "bidaf" and not fine_tuning and config.training.optimizer == "muon":
+        recipe = dict(OVER_WORD_VECTORS)
     if transformer and fine_tuning:
         recipe["lr"] = 3e-5
     if config.training.optimizer == "adadelta":
