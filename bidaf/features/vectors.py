@@ -24,7 +24,7 @@ from bidaf.features.cache import pack_words, unpack_words
 from bidaf.files import open_unpacked
 from bidaf.progress import progress_bar
 
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE, _PARSERS = 1000, 2  # small blocks stay in the cache
 _TAB, _LINE_FEED = b"\t\n"
 
 
@@ -82,13 +82,13 @@ def read_vectors(path: Path, data_words: Collection[str], common_words: int, wid
     kept: dict[str, None] = {}
     blocks: list[Future[np.ndarray]] = []
     pending: dict[int, bytes] = {}
-    with _open_vectors(path, width) as file, ThreadPoolExecutor(1) as parser:
+    with _open_vectors(path, width) as file, ThreadPoolExecutor(_PARSERS) as parser:
         lines = progress_bar("Reading vectors", file, unit=" words")
         for rank, (line, word, numbers) in enumerate(_entries(lines, path, common_words, wanted)):
             if rank == 0 or ((rank < common_words or word in wanted) and word not in kept):
                 if len(pending) == _ROWS_AT_ONCE:
                     blocks.append(parser.submit(_parse, pending, path))
-                    wait(blocks[-3:-2])  # so that unparsed rows do not pile up
+                    wait(blocks[-_PARSERS - 2 : -_PARSERS - 1])  # so that unparsed rows do not pile up
                     pending = {}
                 kept[word], pending[line] = None, numbers
     if not kept:
