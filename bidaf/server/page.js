@@ -113,8 +113,8 @@ form.addEventListener("submit", async (event) => {
   }
 });
 
-// A selection is remembered, because a phone clears it on the tap that presses the button.
-document.addEventListener("selectionchange", () => {
+// A selection is remembered, because the tap or the Tab that reaches the button clears it.
+function rememberSelection() {
   const selection = getSelection();
   if (!selection.rangeCount) return;
   const range = selection.getRangeAt(0);
@@ -126,7 +126,9 @@ document.addEventListener("selectionchange", () => {
   const start = [...before.toString()].length;
   selections.set(text, [start, start + [...range.toString()].length]);
   text.parentElement.querySelector(".selected").disabled = !range.toString().trim();
-});
+}
+// selectionchange can come too late for a quick key.
+for (const name of ["selectionchange", "keydown", "pointerdown"]) document.addEventListener(name, rememberSelection);
 
 const showSource = () => (byId("pasting").hidden = form.elements.source.value === "folder");
 byId("sources").addEventListener("change", showSource);
