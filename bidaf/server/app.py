@@ -95,7 +95,8 @@ class Service:
     def _correct(self, correction: Correction) -> dict[str, Any]:
         return {"saved": self._corrections.save(correction), "file": str(self._corrections.path)}
 
-    async def _about(self, request: Request) -> Response:
+    def _about(self, request: Request) -> Response:
+        """Not async, so that Starlette lists a large folder's skipped files in a thread."""
         index = self._index
         return _json({"folders": index.names, "skipped": index.skipped} if index else {"folders": [], "skipped": {}})
 

@@ -25,19 +25,15 @@ _LIST_MARKER = re.compile(r"[^\w\s]|o|[\d.]+[.)]|[a-z][.)]")
 
 def pdf_document(content: bytes) -> Document:
     lines: list[Line] = []
-    scanned, in_margins = [], set()
+    scanned = []
+    in_margins: set[tuple[int, str]] = set()
     try:
         with _ONE_AT_A_TIME, pypdfium2.PdfDocument(io.BytesIO(content)) as pdf:
             for number, page in enumerate(pdf, 1):
-                found, height = [*lines_of(page, number)], page.get_height()
+                found = [*lines_of(page, number)]
                 if _is_scan(page, found):
                     scanned.append(str(number))
-                for line in found:  # a running head or foot is kept only the first time
-                    if line.top < _MARGIN * height or line.bottom > (1 - _MARGIN) * height:
-                        if (key := (round(line.top), re.sub(rf"\b{number}\b", "", line.text, count=1))) in in_margins:
-                            continue
-                        in_margins.add(key)
-                    lines.append(line)
+                lines += _without_running_heads(found, page.get_height(), in_margins)
                 page.close()
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
@@ -45,6 +41,16 @@ def pdf_document(content: bytes) -> Document:
         raise
     left_out = f"pages that are a picture or a scan are not read: {some_of(scanned)}" if scanned else ""
     return Document.joined(_as_markdown(lines) if lines else (), "page", left_out)
+
+
+def _without_running_heads(lines: list[Line], page_height: float, seen: set[tuple[int, str]]) -> Iterator[Line]:
+    """A line in the top or bottom margin is kept only the first time, whatever page number it holds."""
+    for line in lines:
+        if line.top < _MARGIN * page_height or line.bottom > (1 - _MARGIN) * page_height:
+            if (key := (round(line.top), re.sub(rf"\b{line.page}\b", "", line.text, count=1))) in seen:
+                continue
+            seen.add(key)
+        yield line
 
 
 def _is_scan(page: Any, lines: list[Line]) -> bool:
